@@ -1,0 +1,19 @@
+"""A GMM-HMM and DNN-HMM speech recogniser."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hybrid.errors import HybridError
+    from hybrid.recognizer import Recognizer
+
+__all__ = ["HybridError", "Recognizer"]
+_HOMES = {"HybridError": "hybrid.errors", "Recognizer": "hybrid.recognizer"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, since numba is slow to load and every stage is a process."""
+    if name not in _HOMES:
+        raise AttributeError(name)
+    from importlib import import_module
+
+    return getattr(import_module(_HOMES[name]), name)

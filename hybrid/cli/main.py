@@ -1,0 +1,80 @@
+"""The `hybrid` command: its arguments, and how it ends. Commands import what they need."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from hybrid.console import say
+from hybrid.errors import HybridError
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "hybrid", description="GMM-HMM and DNN-HMM speech recognition."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, module: str, summary: str, *shared: argparse.ArgumentParser
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, parents=shared)
+        added.set_defaults(module=module, function=name)
+        return added
+
+    jobs = argparse.ArgumentParser(add_help=False)
+    jobs.add_argument("--jobs", type=_positive, metavar="N", help="threads (default: all cores)")
+    recipe = argparse.ArgumentParser(add_help=False, parents=[jobs])
+    add = recipe.add_argument
+    add("--corpus", type=Path, metavar="DIR", help="with train/, lexicon.txt and so on")
+    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
+    add(
+        "--exp", type=Path, metavar="DIR", default=Path("exp"), help="for the output (default: exp)"
+    )
+    add("--stage", metavar="NAME", help="start here, on what earlier stages left")
+    add("--stop-stage", metavar="NAME", help="stop after this stage")
+
+    command("run", "recipe", "train, decode and compare the systems on a corpus", recipe)
+    command("stages", "recipe", "list the stages that `run` would take, with their scripts", recipe)
+    command("stage", "recipe", "run one stage", recipe).add_argument("name")
+    command("results", "recipe", "print the table of error rates", recipe)
+
+    add = command("transcribe", "tools", "recognise audio files", jobs).add_argument
+    add("model", type=Path, help="a model folder, such as exp/cnn")
+    add("audio", type=Path, nargs="+")
+    add("--format", choices=["text", "json"], default="text")
+    add("--channel", type=_positive, metavar="N", help="from 1 (default: the mean of all)")
+    add = command("score", "tools", "error rates between two Kaldi text files").add_argument
+    add("reference", type=Path)
+    add("hypothesis", type=Path)
+    command("g2p", "tools", "pronounce Spanish words by rule").add_argument("word", nargs="+")
+    return parser
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    # Shards already fill the cores, and threads within them would only compete.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    if getattr(arguments, "jobs", None):
+        import_module("hybrid.parallel").set_jobs(arguments.jobs)
+    try:
+        getattr(import_module(f"hybrid.cli.{arguments.module}"), arguments.function)(arguments)
+    except HybridError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except KeyboardInterrupt:
+        say("interrupted")
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""Kaldi data directories, and their division into train, dev and test."""

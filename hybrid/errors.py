@@ -1,0 +1,21 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HybridError(Exception):
+    """A fault in the input. Its message says where it is and what to do."""
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A suggestion to end a message with, or nothing if no known name is close."""
+    close = get_close_matches(wrong, list(known), n=1)
+    return f'; did you mean "{close[0]}"?' if close else ""
+
+
+def some(items: Iterable[str], shown: int = 8) -> str:
+    """A list short enough for a one-line message."""
+    names = list(items)
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

@@ -1,0 +1,106 @@
+"""Log-mel filterbank energies and MFCCs, as Kaldi defines them with `--use-energy=false`."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+
+from hybrid.arrays import Floats, kernel
+from hybrid.errors import HybridError
+from hybrid.settings import FeatureOptions
+
+FRAME_SECONDS = 0.010
+WINDOW_SECONDS = 0.025
+PREEMPHASIS = 0.97
+LIFTER = 22
+FULL_SCALE = 32768
+BLOCK_FRAMES = 256
+"""Transformed at a time: few enough to stay in the processor's cache."""
+DITHER = np.random.default_rng(0).standard_normal(1 << 16, np.float32)
+"""One fixed stretch of noise, repeated, so that the same audio always gives the same features."""
+
+
+@kernel
+def _window_frames(signal: Floats, shift: int, window: Floats, frames: Floats) -> None:
+    """Fills each row of `frames`: remove the mean, pre-emphasise, taper."""
+    keep = np.float32(1 - PREEMPHASIS)
+    for t in range(len(frames)):
+        x = signal[t * shift : t * shift + len(window)]
+        total = np.float32(0)
+        for i in range(len(x)):
+            total += x[i]
+        offset = keep * total / np.float32(len(x))
+        frames[t, 0] = (keep * x[0] - offset) * window[0]
+        for i in range(len(x) - 1):
+            frames[t, i + 1] = (x[i + 1] - np.float32(PREEMPHASIS) * x[i] - offset) * window[i + 1]
+
+
+@kernel
+def _scale_and_dither(samples: Floats, noise: Floats, level: float, signal: Floats) -> None:
+    for start in range(0, len(samples), len(noise)):
+        source, target = samples[start : start + len(noise)], signal[start : start + len(noise)]
+        for i in range(len(source)):
+            target[i] = source[i] * np.float32(FULL_SCALE) + noise[i] * np.float32(level)
+
+
+@kernel
+def _power(spectrum: Floats, power: Floats) -> None:
+    """`spectrum` holds real and imaginary parts in turn."""
+    for t in range(len(power)):
+        for k in range(power.shape[1]):
+            power[t, k] = spectrum[t, 2 * k] ** 2 + spectrum[t, 2 * k + 1] ** 2
+
+
+def _mel(hertz: Floats) -> Floats:
+    return 1127 * np.log1p(hertz / 700)
+
+
+@cache
+def _mel_filters(options: FeatureOptions, rate: int, fft_size: int) -> Floats:
+    """Triangular filters (fft_size / 2, mel_bins), evenly spaced in mels."""
+    high = options.high_hz if options.high_hz > 0 else rate / 2 + options.high_hz
+    if not options.low_hz < high <= rate / 2:
+        raise HybridError(f"features.high_hz must lie between low_hz and {rate // 2} Hz")
+    bins = _mel(np.arange(fft_size // 2) * rate / fft_size)
+    low_mel, high_mel = _mel(np.array([options.low_hz, high]))
+    corners, step = np.linspace(low_mel, high_mel, options.mel_bins + 2, retstep=True)
+    return np.maximum(1 - np.abs(bins[:, None] - corners[1:-1]) / step, 0).astype(np.float32)
+
+
+@cache
+def _povey_window(length: int) -> Floats:
+    return (np.hanning(length) ** 0.85).astype(np.float32)
+
+
+@cache
+def _liftered_dct(mel_bins: int, cepstra: int) -> Floats:
+    if cepstra > mel_bins:
+        raise HybridError("features.cepstra cannot exceed features.mel_bins")
+    dct = scipy.fft.dct(np.eye(mel_bins), norm="ortho")[:, :cepstra]
+    return (dct * (1 + LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / LIFTER))).astype(np.float32)
+
+
+def fbank(samples: Floats, options: FeatureOptions) -> Floats:
+    """Log-mel energies (frames, mel_bins) of `samples`, whose full scale is 1."""
+    rate = options.sample_rate
+    assert rate is not None
+    shift, length = int(rate * FRAME_SECONDS), int(rate * WINDOW_SECONDS)
+    fft_size = 1 << (length - 1).bit_length()
+    filters = _mel_filters(options, rate, fft_size)
+    signal = np.empty(len(samples), np.float32)
+    _scale_and_dither(np.ascontiguousarray(samples, np.float32), DITHER, options.dither, signal)
+
+    energies = np.empty((max(0, 1 + (len(signal) - length) // shift), options.mel_bins), np.float32)
+    frames = np.zeros((BLOCK_FRAMES, fft_size), np.float32)
+    power = np.empty((BLOCK_FRAMES, fft_size // 2), np.float32)
+    for start in range(0, len(energies), BLOCK_FRAMES):
+        block = energies[start : start + BLOCK_FRAMES]
+        _window_frames(signal[start * shift :], shift, _povey_window(length), frames[: len(block)])
+        _power(scipy.fft.rfft(frames[: len(block)]).view(np.float32), power[: len(block)])
+        np.matmul(power[: len(block)], filters, out=block)
+    return np.log(np.maximum(energies, np.finfo(np.float32).eps))
+
+
+def mfcc(samples: Floats, options: FeatureOptions) -> Floats:
+    """Mel-frequency cepstral coefficients (frames, cepstra)."""
+    return fbank(samples, options) @ _liftered_dct(options.mel_bins, options.cepstra)

@@ -1,0 +1,48 @@
+"""Mean and variance normalisation, splicing and deltas."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from hybrid.arrays import Floats
+from hybrid.features.utterances import Utterances
+
+DELTA_CONTEXT = 4
+"""Frames on each side that second-order deltas see."""
+
+
+def cmvn(frames: Floats, *, variance: bool = False) -> Floats:
+    """`frames` (frames, dim) with zero mean and, if asked, unit variance."""
+    if not len(frames):
+        return frames
+    centred = frames - frames.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return centred / np.maximum(centred.std(axis=0), 1e-5) if variance else centred
+
+
+def cmvn_by_speaker(utterances: Utterances, *, variance: bool = False) -> Utterances:
+    parts = [cmvn(utterances.frames[s], variance=variance) for s in utterances.speaker_spans()]
+    return replace(utterances, frames=np.concatenate(parts))
+
+
+def splice(frames: Floats, context: int) -> Floats:
+    """Each frame beside its `context` neighbours on each side; the edge frames repeat."""
+    count, dim = frames.shape
+    neighbours = np.arange(count)[:, None] + np.arange(-context, context + 1)
+    return frames.take(neighbours, axis=0, mode="clip").reshape(count, (2 * context + 1) * dim)
+
+
+@cache
+def delta_projection(dim: int) -> Floats:
+    """The matrix (3 dim, 9 dim) that takes spliced frames to statics, deltas and delta-deltas."""
+    slope = np.arange(-2, 3) / 10
+    taps = [np.pad([1.0], DELTA_CONTEXT), np.pad(slope, 2), np.convolve(slope, slope)]
+    return np.kron(taps, np.eye(dim)).astype(np.float32)
+
+
+def project(frames: Floats, projection: Floats) -> Floats:
+    """Splices as many frames as `projection` (new dim, spliced dim) takes, and applies it.
+
+    Deltas and LDA are both such projections.
+    """
+    return splice(frames, projection.shape[1] // frames.shape[1] // 2) @ projection.T

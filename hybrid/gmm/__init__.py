@@ -1,0 +1,1 @@
+"""Gaussian mixture acoustic models and their training."""

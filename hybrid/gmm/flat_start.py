@@ -1,0 +1,49 @@
+"""The first alignment, made without a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hybrid.arrays import Floats, Ints
+from hybrid.features.utterances import Utterances
+from hybrid.graph.lexicon import Pronouncer
+from hybrid.hmm.model import STAY, Hmm
+from hybrid.hmm.phones import MARKED_SILENCE
+
+LOUD = 0.3
+"""Speech is taken to start and end this far up the utterance's range of energies."""
+
+
+def _spread(ids: Ints, frames: int) -> Ints:
+    """Gives each state an equal share of the frames."""
+    place = np.arange(frames) * len(ids) // frames
+    return ids[place] + STAY * (np.diff(place, prepend=-1) == 0)
+
+
+def _speech_span(energy: Floats, margin: int) -> tuple[int, int]:
+    quiet, peak = np.percentile(energy, [5, 95])
+    loud = np.flatnonzero(energy >= quiet + LOUD * (peak - quiet))
+    return max(loud[0], margin), min(loud[-1] + 1, len(energy) - margin)
+
+
+def equal_alignment(
+    mfcc: Utterances, transcripts: Sequence[Sequence[str]], pronouncer: Pronouncer, hmm: Hmm
+) -> Ints:
+    """Gives the quiet ends of each utterance to silence, and spreads its words evenly between."""
+
+    def states(phones: list[int]) -> Ints:
+        return hmm.entering_ids(np.repeat(phones, 3).reshape(-1, 3))[0]
+
+    silence = states([MARKED_SILENCE])
+    alignment = np.zeros(len(mfcc.frames), np.int32)
+    for index, words in enumerate(transcripts):
+        likeliest = [min(pronouncer.variants(word), key=lambda way: way[1])[0] for word in words]
+        speech = states([phone for said in likeliest for phone in said] or [MARKED_SILENCE])
+        frames, margin = len(mfcc[index]), len(silence)
+        if frames >= len(speech) + 2 * margin:
+            start, end = _speech_span(mfcc[index][:, 0], margin)
+            if end - start < len(speech):
+                start, end = margin, frames - margin
+            parts = (silence, start), (speech, end - start), (silence, frames - end)
+            alignment[mfcc.span(range(index, index + 1))] = np.hstack([_spread(*p) for p in parts])
+    return alignment

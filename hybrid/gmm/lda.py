@@ -1,0 +1,36 @@
+"""Linear discriminant analysis of spliced frames, with pdfs as the classes."""
+
+import numpy as np
+
+from hybrid.arrays import Floats, Ints
+from hybrid.features.transforms import splice
+from hybrid.features.utterances import Utterances
+from hybrid.parallel import map_shards
+
+CONTEXT = 4
+DIM = 40
+
+
+def estimate_lda(features: Utterances, pdfs: Ints) -> Floats:
+    """A projection (DIM, spliced dim) to unit within-class variance; pdf -1 skips a frame."""
+    counts = np.bincount(pdfs[pdfs >= 0])
+
+    def gather(shard: range) -> tuple[Floats, Floats]:
+        classes = pdfs[features.span(shard)]
+        order = np.argsort(classes, kind="stable")[(classes < 0).sum() :]
+        frames = np.concatenate([splice(features[index], CONTEXT) for index in shard])[order]
+        present, starts = np.unique(classes[order], return_index=True)
+        sums = np.zeros((len(counts), frames.shape[1]))
+        sums[present] = np.add.reduceat(frames, starts)
+        return sums, (frames.T @ frames).astype(np.float64)
+
+    parts = list(map_shards(gather, features.shards()))
+    sums, scatter = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    total, mean = counts.sum(), np.sum(sums, axis=0) / counts.sum()
+    class_scatter = np.transpose(sums) @ (sums / np.maximum(counts, 1)[:, None])
+    between = class_scatter / total - np.outer(mean, mean)
+    within = (scatter - class_scatter) / total
+    within += 1e-6 * (within.diagonal().mean() + 1) * np.eye(len(within))
+    whiten = np.linalg.inv(np.linalg.cholesky(within))
+    _, directions = np.linalg.eigh(whiten @ between @ whiten.T)
+    return (directions[:, ::-1][:, :DIM].T @ whiten).astype(np.float32)

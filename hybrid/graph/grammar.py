@@ -1,0 +1,40 @@
+"""G: an n-gram model as an acceptor of words."""
+
+from collections.abc import Iterator
+from math import log
+
+from hybrid.graph.fst import EPSILON, ArcTuple, Fst, final_costs
+from hybrid.lang.arpa import END, NEVER, START, Ngrams
+
+COST_PER_LOG10 = -log(10)
+
+
+def ngram_fst(ngrams: Ngrams, word_ids: dict[str, int], backoff_label: int) -> Fst:
+    """A state for each history. Words that `word_ids` lacks are left out.
+
+    Back-off arcs read `backoff_label` (Kaldi's #0) rather than epsilon, to keep G deterministic.
+    """
+    states: dict[tuple[str, ...], int] = {(): 0}
+    order = max(map(len, ngrams))
+    for words, (_, backoff) in ngrams.items():
+        states.setdefault(words[:-1], len(states))
+        if backoff and len(words) < order and words[-1] != END:
+            states.setdefault(words, len(states))
+
+    def state_after(words: tuple[str, ...]) -> int:
+        while words not in states:
+            words = words[1:]
+        return states[words]
+
+    def arcs() -> Iterator[ArcTuple]:
+        for words, (probability, _) in ngrams.items():
+            if (word := word_ids.get(words[-1])) and probability > NEVER:
+                cost = COST_PER_LOG10 * probability
+                yield states[words[:-1]], word, word, cost, state_after(words)
+        for history, state in states.items():
+            if history and (backoff := ngrams.get(history, (0, 0))[1]) > NEVER:
+                cost = COST_PER_LOG10 * backoff
+                yield state, backoff_label, EPSILON, cost, state_after(history[1:])
+
+    ends = {states[w[:-1]]: COST_PER_LOG10 * p for w, (p, _) in ngrams.items() if w[-1] == END}
+    return Fst.from_tuples(state_after((START,)), final_costs(len(states), ends), arcs())

@@ -1,0 +1,55 @@
+"""The decoding graph: min(det(H ∘ C ∘ min(det(L ∘ G)))), with self-loops added last."""
+
+import kaldifst
+import numpy as np
+
+from hybrid.graph.fst import EPSILON, Fst, make_arcs
+from hybrid.graph.grammar import ngram_fst
+from hybrid.graph.hmms import add_self_loops, add_transition_costs, expand_triphones
+from hybrid.graph.lexicon import Pronouncer, lexicon_fst
+from hybrid.graph.openfst import OpenFst, from_kaldifst, to_kaldifst
+from hybrid.hmm.model import Hmm
+from hybrid.lang.arpa import Ngrams
+
+
+def _compose_and_optimise(left: Fst, right: OpenFst) -> OpenFst:
+    """Composition silently loses paths unless both sides are sorted."""
+    sorted_left = to_kaldifst(left)
+    kaldifst.arcsort(sorted_left, "olabel")
+    kaldifst.arcsort(right, "ilabel")
+    result = kaldifst.compose(sorted_left, right)
+    kaldifst.determinize_star(result, use_log=True)
+    kaldifst.minimize_encoded(result)
+    return result
+
+
+def _h_transducer(labels: list[list[int]], hmm: Hmm) -> Fst:
+    """From transition ids to the input labels of CLG, each of which `labels` describes.
+
+    One phone or three stand for an HMM. The other labels disambiguate, and pass through as inputs
+    beyond the transition ids.
+    """
+    is_hmm = np.array([bool(label) and max(label) > 0 for label in labels])
+    hmms, symbols = np.flatnonzero(is_hmm), np.flatnonzero(~is_hmm)[1:]
+    triphones = np.array([(labels[index] * 3)[:3] for index in hmms])
+    at_start = np.zeros_like(hmms)
+    petals = Fst.from_arcs(0, np.zeros(1), at_start, make_arcs(EPSILON, hmms, 0, at_start))
+    h = expand_triphones(petals, triphones, hmm)
+    passing = make_arcs(len(hmm.pdf_of) + symbols, symbols, 0, np.zeros_like(symbols))
+    sources = np.concatenate([h.sources, passing["target"]])
+    return Fst.from_arcs(0, h.final, sources, np.concatenate([h.arcs, passing]))
+
+
+def build_hclg(hmm: Hmm, pronouncer: Pronouncer, ngrams: Ngrams) -> tuple[Fst, list[str]]:
+    """A transducer from transition ids to words, and the words by their numbers."""
+    words = ["<eps>", *sorted(pronouncer.lexicon.words)]
+    word_ids = {word: number for number, word in enumerate(words) if number}
+    g = ngram_fst(ngrams, word_ids, backoff_label=len(words))
+    lexicon, symbols = lexicon_fst(pronouncer, word_ids, backoff_label=len(words))
+    lg = _compose_and_optimise(lexicon, to_kaldifst(g))
+    width, centre = (3, 1) if hmm.tree.uses_context else (1, 0)
+    clg, labels = kaldifst.compose_context(symbols, width, centre, lg)
+    hclg = from_kaldifst(_compose_and_optimise(_h_transducer(labels, hmm), clg))
+    inputs = hclg.arcs["input"]
+    inputs[inputs >= len(hmm.pdf_of)] = EPSILON
+    return add_transition_costs(add_self_loops(hclg), hmm), words

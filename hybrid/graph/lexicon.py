@@ -1,0 +1,69 @@
+"""L: a transducer from marked phones to words, with optional silence."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+from hybrid.graph.fst import EPSILON, ArcTuple, Fst, final_costs
+from hybrid.hmm.phones import MARKED_SILENCE, POSITIONS, mark
+from hybrid.lang.lexicon import Lexicon
+
+
+@dataclass(frozen=True)
+class Pronouncer:
+    """A lexicon in the numbers and costs that graphs use."""
+
+    lexicon: Lexicon
+    phones: list[str]
+    silence_probability: float
+
+    @cached_property
+    def _phone_ids(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.phones)}
+
+    @property
+    def pause_costs(self) -> tuple[float, float]:
+        """Of going straight on to the next word, and of pausing."""
+        return -log(1 - self.silence_probability), -log(self.silence_probability)
+
+    def variants(self, word: str) -> list[tuple[tuple[int, ...], float]]:
+        """The marked phones and the cost of each way to say `word`."""
+        return [
+            (mark([self._phone_ids[phone] for phone in said]), -log(probability))
+            for said, probability in self.lexicon[word].items()
+        ]
+
+
+def lexicon_fst(
+    pronouncer: Pronouncer, word_ids: dict[str, int], backoff_label: int
+) -> tuple[Fst, list[int]]:
+    """L, and its disambiguation symbols, which are numbered after the marked phones.
+
+    The first symbol lets G's back-off arcs through, and the others tell homophones apart. Marks of
+    position already keep one word from being the prefix of another.
+    """
+    first_symbol = len(pronouncer.phones) * POSITIONS
+    start, between_words, pause = range(3)
+    go_on_cost, pause_cost = pronouncer.pause_costs
+    arcs: list[ArcTuple] = [
+        (start, EPSILON, EPSILON, go_on_cost, between_words),
+        (start, MARKED_SILENCE, EPSILON, pause_cost, between_words),
+        (pause, MARKED_SILENCE, EPSILON, 0, between_words),
+        (between_words, first_symbol, backoff_label, 0, between_words),
+    ]
+    entries = [(word_ids[w], *variant) for w in word_ids for variant in pronouncer.variants(w)]
+    homophones = Counter([(MARKED_SILENCE,), *(said for _, said, _ in entries)])
+    used: Counter[tuple[int, ...]] = Counter()
+    states = 3
+    for word, said, cost in entries:
+        used[said] += 1
+        *leading, last = (*said, first_symbol + used[said]) if homophones[said] > 1 else said
+        source = between_words
+        for label in leading:
+            arcs.append((source, label, word, cost, states))
+            source, states, word, cost = states, states + 1, EPSILON, 0
+        arcs.append((source, last, word, cost + go_on_cost, between_words))
+        arcs.append((source, last, word, cost + pause_cost, pause))
+    symbols = list(range(first_symbol, first_symbol + max(homophones.values()) + 1))
+    return Fst.from_tuples(start, final_costs(states, {between_words: 0}), arcs), symbols

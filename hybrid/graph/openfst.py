@@ -1,0 +1,56 @@
+"""Passing transducers to and from kaldifst, by OpenFst's binary files: faster than arc by arc."""
+
+import struct
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import kaldifst
+import numpy as np
+
+from hybrid.arrays import owners
+from hybrid.graph.fst import ARC, Fst
+
+OpenFst = Any
+"""A `kaldifst.StdVectorFst`."""
+
+_MAGIC = 2125659606
+_VERSION = 2
+_EXPANDED_AND_MUTABLE = 3
+_SIZES = struct.Struct("<iiQqqq")
+"""Version, flags, properties, start, states, arcs."""
+_CONST_STATE = np.dtype([("final", "<f4"), ("first", "<u4"), ("arcs", "<u4"), ("epsilons", "2<u4")])
+
+
+def _preamble(container: bytes) -> bytes:
+    names = (struct.pack("<i", len(name)) + name for name in (container, b"standard"))
+    return struct.pack("<i", _MAGIC) + b"".join(names)
+
+
+def write_openfst(fst: Fst, path: Path) -> None:
+    """Writes the vector format: for each state, its final cost, a 64-bit count, and its arcs."""
+    states, arcs = fst.num_states, len(fst.arcs)
+    body = np.zeros(3 * states + 4 * arcs, "<i4")
+    heads = 3 * np.arange(states) + 4 * fst.first_arc[:-1].astype(np.int64)
+    body[heads], body[heads + 1] = fst.final.view("<i4"), np.diff(fst.first_arc)
+    is_arc = np.ones(len(body), bool)
+    is_arc[heads[:, None] + np.arange(3)] = False
+    body[is_arc] = fst.arcs.view("<i4")
+    sizes = _SIZES.pack(_VERSION, 0, _EXPANDED_AND_MUTABLE, fst.start, states, arcs)
+    path.write_bytes(_preamble(b"vector") + sizes + body.tobytes())
+
+
+def to_kaldifst(fst: Fst) -> OpenFst:
+    with TemporaryDirectory() as folder:
+        write_openfst(fst, path := Path(folder, "vector.fst"))
+        return kaldifst.StdVectorFst.read(str(path))
+
+
+def from_kaldifst(fst: OpenFst) -> Fst:
+    with TemporaryDirectory() as folder:
+        kaldifst.StdConstFst(fst).write(str(path := Path(folder, "const.fst")))
+        data = memoryview(path.read_bytes())[len(_preamble(b"const")) :]
+    *_, start, num_states, num_arcs = _SIZES.unpack_from(data)
+    states = np.frombuffer(data, _CONST_STATE, num_states, _SIZES.size)
+    arcs = np.frombuffer(data, ARC, num_arcs, _SIZES.size + states.nbytes)
+    return Fst.from_arcs(start, states["final"], owners(states["arcs"].astype(np.int64)), arcs)

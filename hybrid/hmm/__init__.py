@@ -1,0 +1,1 @@
+"""HMM states, their tying by a decision tree, and their transitions."""

@@ -1,0 +1,165 @@
+"""Growing the decision tree from aligned frames, by likelihood (Young, Odell and Woodland)."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybrid.arrays import Bools, Floats, Ints, kernel, owners, ranks
+from hybrid.features.utterances import Utterances
+from hybrid.hmm.model import Hmm
+from hybrid.hmm.phones import FIRST_SPEECH_PHONE
+from hybrid.hmm.questions import find_questions
+from hybrid.hmm.tree import LEAF, Tree
+from hybrid.settings import GmmOptions
+
+SPEAKER_GROUPS = 32
+"""Speakers are tallied in this many groups, which is enough to tell a few from many."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """Each state seen in each context."""
+
+    roots: Ints
+    triphones: Ints
+    sums: Floats
+    """(events, ...): count, sums of x, sums of x², then the count of each group of speakers."""
+
+
+@kernel
+def _add_frames(frames: Floats, events: Ints, groups: Ints, sums: Floats) -> None:
+    dim = frames.shape[1]
+    for t in range(len(frames)):
+        if events[t] >= 0:
+            row = sums[events[t]]
+            row[0] += 1
+            for d in range(dim):
+                row[1 + d] += frames[t, d]
+                row[1 + dim + d] += frames[t, d] ** 2
+            row[1 + 2 * dim + groups[t]] += 1
+
+
+def gather_events(hmm: Hmm, alignment: Ints, features: Utterances) -> Events:
+    triphones, index = hmm.triphones_in(alignment, features.bounds)
+    kinds, kind = np.unique(triphones, axis=0, return_inverse=True)
+    aligned = alignment > 0
+    roots = hmm.tree.root_of_pdf[hmm.pdf_of[alignment[aligned]]]
+    events = np.full(len(alignment), -1)
+    keys, events[aligned] = np.unique(
+        roots * len(kinds) + kind[index[aligned]], return_inverse=True
+    )
+    sums = np.zeros((len(keys), 1 + 2 * features.dim + SPEAKER_GROUPS))
+    _add_frames(features.frames, events, features.frame_speakers() % SPEAKER_GROUPS, sums)
+    return Events(keys // len(kinds), kinds[keys % len(kinds)], sums)
+
+
+@kernel
+def _fit(sums: Floats, floor: Floats, min_frames: float, min_speakers: float) -> float:
+    """The log-likelihood of a would-be leaf under one Gaussian; minus infinity if it is too small.
+
+    Speakers are counted as (Σn)² / Σn², so that a voice with a few frames counts for little.
+    """
+    count, dim = sums[0], len(floor)
+    squares = 0.0
+    for frames in sums[1 + 2 * dim :]:
+        squares += frames**2
+    if count < min_frames or count**2 < min_speakers * squares:
+        return -np.inf
+    determinant = 1.0
+    for d in range(dim):
+        variance = sums[1 + dim + d] / count - (sums[1 + d] / count) ** 2
+        determinant *= max(variance / floor[d], 1.0) / 16
+    return -0.5 * count * np.log(determinant)
+
+
+@kernel
+def _score_questions(
+    phones: Ints, by_phone: Floats, questions: Bools, limits: tuple[Floats, float, float],
+    sides: Floats, fits: Floats,
+) -> None:  # fmt: skip
+    """Fills `fits` (questions,) with the likelihood of both `sides` of each question."""
+    for q in range(len(questions)):
+        sides[:] = 0
+        for i in range(len(phones)):
+            side = sides[int(questions[q, phones[i]])]
+            for d in range(len(side)):
+                side[d] += by_phone[i, d]
+        fits[q] = _fit(sides[0], *limits) + _fit(sides[1], *limits)
+
+
+@dataclass(frozen=True)
+class _Splitter:
+    events: Events
+    questions: Bools
+    floor: Floats
+    min_frames: float
+    min_speakers: float
+
+    def best(self, members: Ints) -> tuple[float, int, int]:
+        """The gain of the best split of these events, what it asks about, and the question."""
+        sums = self.events.sums[members]
+        total = sums.sum(axis=0)
+        if total[0] < 2 * self.min_frames:
+            return -np.inf, 0, 0
+        limits = self.floor, self.min_frames, self.min_speakers
+        fits, sides = np.empty((3, len(self.questions))), np.empty((2, len(total)))
+        for place, contexts in enumerate(self.events.triphones[members].T):
+            phones = np.unique(contexts)
+            by_phone = (phones[:, None] == contexts) @ sums
+            _score_questions(phones, by_phone, self.questions, limits, sides, fits[place])
+        place, question = divmod(int(fits.argmax()), len(self.questions))
+        return fits[place, question] - _fit(total, self.floor, 0.0, 0.0), place, question
+
+
+def _splitter(hmm: Hmm, events: Events, dim: int, options: GmmOptions) -> _Splitter:
+    total = events.sums.sum(axis=0)
+    mean, square = total[1 : 1 + 2 * dim].reshape(2, dim) / total[0]
+    floor = np.maximum(options.variance_floor * (square - mean**2), 1e-10)
+    sizes = hmm.states_per_phone
+    moments = np.zeros((sizes.max(), len(sizes), 1 + 2 * dim))
+    where = ranks(sizes)[events.roots], owners(sizes)[events.roots]
+    np.add.at(moments, where, events.sums[:, : 1 + 2 * dim])
+    speakers = total[0] ** 2 / (total[1 + 2 * dim :] ** 2).sum()
+    min_speakers = min(options.leaf_speakers, 0.5 * speakers)
+    questions = find_questions(moments, floor)
+    return _Splitter(events, questions, floor, float(options.leaf_frames), min_speakers)
+
+
+def tie_states(hmm: Hmm, alignment: Ints, features: Utterances, options: GmmOptions) -> Hmm:
+    """A triphone model. It takes the best split anywhere, until none pays for its parameters."""
+    events = gather_events(hmm, alignment, features)
+    splitter = _splitter(hmm, events, features.dim, options)
+    # Bayesian information criterion: a leaf costs 2 dim parameters.
+    least_gain = features.dim * np.log(events.sums[:, 0].sum())
+    roots: list[int] = []
+    members: list[Ints] = []
+    candidates: list[tuple[float, int, int, int]] = []
+
+    def add_node(root: int, its_events: Ints) -> None:
+        if root >= hmm.first_root[FIRST_SPEECH_PHONE]:
+            gain, place, question = splitter.best(its_events)
+            if gain > least_gain:
+                heapq.heappush(candidates, (-gain, len(roots), place, question))
+        roots.append(root)
+        members.append(its_events)
+
+    for root in range(hmm.first_root[-1]):
+        add_node(root, np.flatnonzero(events.roots == root))
+    splits: list[tuple[int, int, int, int]] = []
+    while candidates and len(roots) - len(splits) < (options.leaves or np.inf):
+        _, node, place, question = heapq.heappop(candidates)
+        splits.append((node, place, question, len(roots)))
+        yes = splitter.questions[question, events.triphones[members[node], place]]
+        add_node(roots[node], members[node][~yes])
+        add_node(roots[node], members[node][yes])
+
+    asks_about, child = np.full(len(roots), LEAF), np.zeros(len(roots), int)
+    yes_phones = np.zeros((len(roots), splitter.questions.shape[1]), bool)
+    for node, place, question, no_child in splits:
+        asks_about[node], child[node] = place, no_child
+        yes_phones[node] = splitter.questions[question]
+    leaves = np.flatnonzero(asks_about == LEAF)
+    child[leaves] = np.arange(len(leaves))
+    tree = Tree(asks_about, yes_phones, child, np.array(roots)[leaves])
+    return Hmm.with_tree(hmm.states_per_phone, tree)

@@ -1,0 +1,1 @@
+"""Words: their spelling, pronunciation and n-gram probabilities."""

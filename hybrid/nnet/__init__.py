@@ -1,0 +1,1 @@
+"""Neural acoustic models and their training."""

@@ -1,0 +1,104 @@
+"""Other voices, rooms and lines for the same utterance.
+
+It all happens to mel energies rather than to samples, which is cheap enough to redo in every epoch.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.signal
+from numpy.random import Generator
+
+from hybrid.arrays import Floats, Ints
+from hybrid.features.spectral import FRAME_SECONDS, fbank
+from hybrid.features.transforms import cmvn
+from hybrid.features.utterances import Utterances
+from hybrid.settings import FeatureOptions
+
+NEPERS_PER_DECIBEL = float(np.log(10) / 10)
+NOISE_SECONDS = 30
+
+
+def _read_between(values: Floats, places: Floats) -> Floats:
+    """Rows of `values` at fractional places, by linear interpolation."""
+    places = np.clip(places, 0, len(values) - 1)
+    below = places.astype(int)
+    share = (places - below).astype(np.float32)[:, None]
+    return values[below] * (1 - share) + values.take(below + 1, axis=0, mode="clip") * share
+
+
+def _curve(rng: Generator, length: int, knots: int, spread: float) -> Floats:
+    """A wandering line (length,) through `knots` random heights."""
+    heights = rng.normal(0, spread, knots)
+    return np.interp(np.linspace(0, knots - 1, length), range(knots), heights).astype(np.float32)
+
+
+def _excerpt(rng: Generator, frames: Floats, length: int) -> Floats:
+    return frames.take(rng.integers(len(frames)) + np.arange(length), axis=0, mode="wrap")
+
+
+def _change_voice(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+    """Another tempo, and another length of vocal tract."""
+    times = np.arange(0, len(frames) - 0.5, np.exp(rng.uniform(-0.25, 0.25)))
+    bins = frames.shape[1]
+    shift = rng.uniform(-0.06, 0.06) * bins * np.sin(np.linspace(0, 0.8 * np.pi, bins))
+    bands = np.arange(bins) + shift + _curve(rng, bins, 5, 0.01 * bins)
+    warped = _read_between(_read_between(frames, times).T, bands).T
+    return warped, labels[times.round().astype(int)]
+
+
+def _mask(rng: Generator, frames: Floats) -> None:
+    """Blanks two bands, and short spans of time (SpecAugment)."""
+    count, bins = frames.shape
+    for start in rng.integers(bins, size=2):
+        frames[:, start : start + rng.integers(bins // 6 + 1)] = 0
+    for start in rng.integers(count, size=rng.poisson(count / 100)):
+        frames[start : start + rng.integers(8)] = 0
+
+
+class Augmenter:
+    def __init__(self, speech: Utterances, options: FeatureOptions) -> None:
+        assert options.sample_rate is not None
+        self._speech = speech.frames
+        rng, rate = np.random.default_rng(0), options.sample_rate
+        white = np.exp(fbank(rng.standard_normal(NOISE_SECONDS * rate, np.float32), options))
+        self._texture = white / white.mean(axis=0)
+        seconds, quiet = np.arange(rate) / rate, replace(options, dither=0)
+        buzzes = [np.abs(np.sin(np.pi * mains * seconds)) for mains in (50, 60, 100, 120)]
+        self._hums = [np.exp(fbank(buzz, quiet)) for buzz in buzzes]
+
+    def _reverberate(self, rng: Generator, energies: Floats) -> Floats:
+        decay = np.exp(-60 * NEPERS_PER_DECIBEL * FRAME_SECONDS / rng.uniform(0.1, 0.8))
+        tail = scipy.signal.lfilter([0, 1 - decay], [1, -decay], energies, axis=0).astype("f4")
+        level = np.exp(NEPERS_PER_DECIBEL * rng.uniform(-15, 3)).item()
+        return energies + level * tail * _excerpt(rng, self._texture, len(energies))
+
+    def _noise(self, rng: Generator, like: Floats) -> Floats:
+        """Babble, hum or coloured noise, with a mean energy of 1."""
+        count, bins = like.shape
+        kind = rng.random()
+        if kind < 0.25:
+            voices = [np.exp(_excerpt(rng, self._speech, count)) for _ in range(rng.integers(3, 7))]
+            noise = np.sum([voice / voice.mean() for voice in voices], axis=0)
+        elif kind < 0.3:
+            noise = _excerpt(rng, self._hums[rng.integers(len(self._hums))], count)
+        else:
+            colour = _curve(rng, bins, 2, 2.0) + _curve(rng, bins, 8, 0.8)
+            swell = _curve(rng, count, 2 + count // rng.integers(5, 100), rng.uniform(0, 1.2))
+            noise = _excerpt(rng, self._texture, count) * np.exp(colour + swell[:, None])
+        return noise / noise.mean()
+
+    def __call__(self, rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+        """Mean-normalised fbank (frames, bins) and its labels, from those of a plain utterance."""
+        frames, labels = _change_voice(rng, frames, labels)
+        bins = frames.shape[1]
+        energies = np.exp(frames + _curve(rng, bins, 6, 1.0))
+        if rng.random() < 0.3:
+            energies = self._reverberate(rng, energies)
+        if rng.random() < 0.7:
+            level = energies.mean() * np.exp(-NEPERS_PER_DECIBEL * rng.uniform(3, 40))
+            energies = energies + float(level) * self._noise(rng, energies)
+        # The mean of a short utterance is a poor guide, so the network learns not to trust it.
+        frames = cmvn(np.log(energies)) + _curve(rng, bins, 4, 0.5)
+        _mask(rng, frames)
+        return frames, labels

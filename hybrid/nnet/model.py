@@ -1,0 +1,42 @@
+"""A trained network, run by onnxruntime so that recognition needs no torch."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from hybrid.arrays import Floats
+from hybrid.errors import HybridError
+from hybrid.features.transforms import cmvn
+from hybrid.features.utterances import Utterances
+from hybrid.search.scores import Scores
+
+BLOCK_FRAMES = 3000
+
+
+class NetworkModel:
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        contents = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(
+                contents, options, ["CPUExecutionProvider"]
+            )
+        except Exception:  # onnxruntime's errors share no narrower base
+            raise HybridError(f"{path}: the file is damaged") from None
+        facts = self._session.get_modelmeta().custom_metadata_map
+        self._context, self._stride = int(facts["context"]), int(facts["stride"])
+
+    def prepare(self, features: Utterances) -> Utterances:
+        return features.map(cmvn)
+
+    def scores(self, frames: Floats) -> Iterator[Scores]:
+        """Blocks overlap by the network's context, and so equal one run over the whole."""
+        for start in range(0, len(frames), BLOCK_FRAMES):
+            before = min(start, self._context)
+            block = frames[start - before : start + BLOCK_FRAMES + self._context]
+            table = self._session.run(None, {"fbank": block[None]})[0][0]
+            count = min(BLOCK_FRAMES, len(frames) - start)
+            yield Scores.known(np.repeat(table, self._stride, axis=0)[before : before + count])

@@ -1,0 +1,118 @@
+"""What follows training in every system's stage: the graph, tuning on dev, and decoding."""
+
+import time
+from dataclasses import asdict
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from hybrid import storage
+from hybrid.arrays import Floats
+from hybrid.graph.lexicon import Pronouncer
+from hybrid.hmm.model import Hmm
+from hybrid.lang.arpa import read_arpa
+from hybrid.lang.lexicon import read_lexicon
+from hybrid.recipe import prepared
+from hybrid.recipe.experiment import Draft
+from hybrid.recipe.features import load_features, make_features
+from hybrid.recipe.stages import Run
+from hybrid.recognizer import Pass, Recognizer, Tuning
+from hybrid.report.wer import Errors
+from hybrid.search.beam import Path, Weights
+from hybrid.settings import BeamOptions
+from hybrid.textfile import numbered_lines, write_lines
+
+SEARCH_CODE = ["search/*", "recognizer", "recipe/decoding"]
+
+
+def load_pronouncer(run: Run, step: str) -> Pronouncer:
+    phones = [line for _, line in numbered_lines(run.exp.root / "data/lang/phones.txt")]
+    lexicon = read_lexicon(run.exp.root / step / "lexiconp.txt")
+    return Pronouncer(lexicon, phones, run.config.lang.silence_probability)
+
+
+def make_graph(run: Run, system: str) -> None:
+    def build(draft: Draft) -> str:
+        from hybrid.graph.hclg import build_hclg
+        from hybrid.graph.openfst import write_openfst
+
+        hmm = storage.load(run.exp.root / system / "hmm.npz", Hmm)
+        ngrams = read_arpa(run.exp.root / "data/lm/lm.arpa")
+        hclg, words = build_hclg(hmm, load_pronouncer(run, "data/lm"), ngrams)
+        storage.save(draft.folder / "graph.npz", hclg)
+        write_openfst(hclg, draft.folder / "HCLG.fst")
+        write_lines(draft.folder / "words.txt", (f"{word} {n}" for n, word in enumerate(words)))
+        return f"{hclg.num_states} states, {len(hclg.arcs)} arcs"
+
+    settings = run.config.lang.silence_probability
+    run.exp.step(
+        f"{system}/graph", build, needs=[system, "data/lm"], settings=settings, code=["graph/*"]
+    )
+
+
+def best_cell(errors: Floats) -> int:
+    """The flat index of the best cell of a grid. Dev sets are small, so neighbours count too."""
+    padded = np.pad(errors, 1, mode="edge")
+    around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    smoothed = errors + around / 4
+    rows, columns = np.indices(errors.shape)
+    off_centre = np.hypot(rows - rows.mean(), columns - columns.mean())
+    return int(np.lexsort((off_centre.ravel(), smoothed.ravel()))[0])
+
+
+def _tune(run: Run, recognizer: Recognizer, features: str, draft: Draft) -> str:
+    options, references = run.config.decode, prepared.transcripts(run.exp, "dev")
+    beam = BeamOptions(options.beam, options.max_active)
+    axes = sorted(options.lm_weights), sorted(options.word_penalties)
+    grid = [Weights(*cell) for cell in product(*axes)]
+    log = ["pass\tlm_weight\tword_penalty\twer"]
+
+    def sweep(label: str, turn: Pass) -> tuple[Weights, list[Path]]:
+        results = recognizer.search(turn, beam, grid)
+        rates = [Errors.between(references, recognizer.spell(paths)).percent for paths in results]
+        log.extend(
+            f"{label}\t{w.lm_weight}\t{w.word_penalty}\t{r:.2f}"
+            for w, r in zip(grid, rates, strict=True)
+        )
+        best = best_cell(np.reshape(rates, (len(axes[0]), -1)))
+        return grid[best], results[best]
+
+    first = recognizer.first_pass(load_features(run.exp, features))
+    first_weights, paths = sweep("first", first)
+    weights = first_weights
+    if recognizer.adapted_gmm:
+        weights, _ = sweep("adapted", recognizer.adapted_pass(first, paths, beam, first_weights))
+    storage.save_json(draft.folder / "tuning.json", asdict(Tuning(beam, first_weights, weights)))
+    write_lines(draft.folder / "dev_wer.tsv", log)
+    return f"LM weight {weights.lm_weight:g}, word penalty {weights.word_penalty:g}"
+
+
+def _decode(run: Run, recognizer: Recognizer, name: str, features: str, draft: Draft) -> str:
+    ids, references = prepared.utterance_ids(run.exp, name), prepared.transcripts(run.exp, name)
+    started, rows = time.perf_counter(), []
+    passes = ["_si", ""] if recognizer.adapted_gmm else [""]
+    for suffix, words in zip(
+        passes, recognizer.decode(load_features(run.exp, features)), strict=True
+    ):
+        seconds, result = time.perf_counter() - started, Errors.between(references, words)
+        lines = (" ".join([key, *said]) for key, said in zip(ids, words, strict=True))
+        write_lines(draft.folder / f"text{suffix}", lines)
+        rows.append({"suffix": suffix, "seconds": seconds, "errors": result.errors.tolist()})
+    storage.save_json(draft.folder / "passes.json", rows)
+    return f"WER {result.percent:.2f}%"
+
+
+def decode_system(run: Run, system: str) -> None:
+    exp, recognizer = run.exp, Recognizer(run.exp.root / system)
+    features = {name: make_features(exp, recognizer.extractor, name) for name in ("dev", "test")}
+    exp.step(
+        f"{system}/tuning",
+        partial(_tune, run, recognizer, features["dev"]),
+        needs=[f"{system}/graph", features["dev"]],
+        settings=run.config.decode,
+        code=SEARCH_CODE,
+    )
+    for name, step in features.items():
+        build = partial(_decode, run, recognizer, name, step)
+        exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", step])

@@ -1,0 +1,75 @@
+"""The stages `dnn` and `cnn`."""
+
+import shutil
+from dataclasses import replace
+
+from hybrid import storage
+from hybrid.console import progress, say
+from hybrid.errors import HybridError
+from hybrid.features.extraction import Extractor
+from hybrid.gmm.training import TrainingState
+from hybrid.recipe.decoding import decode_system, make_graph
+from hybrid.recipe.experiment import STAMP, Draft
+from hybrid.recipe.features import extractor_of, load_features, make_features
+from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.stages import Run
+from hybrid.recognizer import write_manifest
+from hybrid.settings import NetworkOptions
+
+
+def run_stage(run: Run, name: str) -> None:
+    exp = run.exp
+    options: NetworkOptions = getattr(run.config, name)
+    teacher = options.align_from or run.gmm_before(name) or "mono"
+    exp.require(teacher)
+    extractor = Extractor(
+        "fbank", replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
+    )
+    features = make_features(exp, extractor, "train")
+
+    def build(draft: Draft) -> str:
+        try:
+            from hybrid.nnet.export import export
+            from hybrid.nnet.training import LabelledSpeech, NetworkTrainer
+        except ModuleNotFoundError as error:
+            raise HybridError(
+                f"{name} needs {error.name}; install hybrid with its extra [train]"
+            ) from None
+
+        aligned = storage.load(exp.root / teacher / TRAINING_STATE, TrainingState)
+        hmm, fbank = aligned.hmm, load_features(exp, features)
+        if len(fbank.frames) != len(aligned.alignment):
+            raise HybridError(
+                f"the audio has changed since {teacher} was trained; run without --stage"
+            )
+        speech = LabelledSpeech(
+            fbank, extractor.options, hmm.pdf_of[aligned.alignment], hmm.num_pdfs
+        )
+        trainer = NetworkTrainer(speech, options, run.config.seed)
+        if draft.checkpoint.exists():
+            trainer.restore(storage.load_arrays(draft.checkpoint))
+            say(f"{name}: resuming after epoch {trainer.epochs_done}")
+        with progress(f"{name}: training", options.epochs, trainer.epochs_done) as advance:
+            for loss in trainer.train():
+                storage.save_arrays(draft.checkpoint, trainer.checkpoint())
+                draft.record_time()
+                advance(f"loss {loss:.3f}")
+        export(
+            trainer.network, speech.log_priors(), options.mel_bins, draft.folder / "network.onnx"
+        )
+        storage.save(draft.folder / "hmm.npz", hmm)
+        phones = storage.load_json(exp.root / teacher / "model.json")["phones"]
+        write_manifest(draft.folder, "nnet", False, extractor, phones)
+        size = sum(parameter.numel() for parameter in trainer.network.parameters())
+        return f"{size / 1e6:.2f} M parameters, {options.epochs} epochs on {trainer.device}"
+
+    def copy_graph(draft: Draft) -> None:
+        source, skip = exp.root / teacher / "graph", shutil.ignore_patterns(STAMP)
+        shutil.copytree(source, draft.folder, ignore=skip, dirs_exist_ok=True)
+
+    exp.step(
+        name, build, needs=[features, teacher], settings=(options, run.config.seed), code=["nnet/*"]
+    )
+    make_graph(run, teacher)
+    exp.step(f"{name}/graph", copy_graph, needs=[name, f"{teacher}/graph"])
+    decode_system(run, name)

@@ -1,0 +1,101 @@
+"""The list of stages, written once for `run.sh` and for `hybrid run`."""
+
+import json
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from hybrid.console import say
+from hybrid.errors import HybridError, did_you_mean
+from hybrid.recipe.config import read_config
+from hybrid.recipe.experiment import Experiment
+from hybrid.settings import Config
+
+CORPUS_RECORD = "corpus.json"
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    script: str
+    """In `steps/`."""
+    module: str
+    """In this package. Its `run_stage` does the work, and is imported only then."""
+
+    @property
+    def is_system(self) -> bool:
+        return self.module in ("gmm", "nnet")
+
+
+STAGES = (
+    Stage("data", "prepare_data.sh", "data"),
+    Stage("features", "make_mfcc.sh", "features"),
+    Stage("mono", "train_mono.sh", "gmm"),
+    Stage("tri1", "train_deltas.sh", "gmm"),
+    Stage("tri2", "train_lda_mllt.sh", "gmm"),
+    Stage("tri3", "train_sat.sh", "gmm"),
+    Stage("dnn", "train_dnn.sh", "nnet"),
+    Stage("cnn", "train_cnn.sh", "nnet"),
+)
+
+
+def stage_named(name: str) -> Stage:
+    stages = {stage.name: stage for stage in STAGES}
+    if name not in stages:
+        hint = did_you_mean(name, stages) or f"; the stages are {', '.join(stages)}"
+        raise HybridError(f'"{name}" is not a stage{hint}')
+    return stages[name]
+
+
+@dataclass(frozen=True)
+class Run:
+    corpus: Path
+    config: Config
+    exp: Experiment
+
+    def stages(self, first: str | None = None, last: str | None = None) -> list[Stage]:
+        """Those that the config asks for. Every GMM grows from the monophones."""
+        start, stop = (STAGES.index(stage_named(name)) for name in (first or "data", last or "cnn"))
+        wanted = {"mono", *(self.config.systems or (stage.name for stage in STAGES))}
+        chosen = [s for s in STAGES[start : stop + 1] if s.name in wanted or not s.is_system]
+        if start > stop:
+            raise HybridError(f"--stage {first} comes after --stop-stage {last}")
+        if not chosen:
+            raise HybridError(f'"{first}" is not among the systems of this config')
+        return chosen
+
+    def gmm_before(self, name: str) -> str | None:
+        earlier = [s.name for s in self.stages(last=name) if s.module == "gmm" and s.name != name]
+        return earlier[-1] if earlier else None
+
+    def execute(self, stage: Stage) -> None:
+        from hybrid.recipe.results import write_results
+
+        with self.exp.locked():
+            self._claim(stage)
+            before = self.exp.steps_done
+            try:
+                import_module(f"hybrid.recipe.{stage.module}").run_stage(self, stage.name)
+            finally:
+                write_results(self.exp)
+            if self.exp.steps_done == before:
+                say(f"{stage.name}: up to date")
+
+    def _claim(self, stage: Stage) -> None:
+        """Models of another corpus are never overwritten, and never built upon."""
+        other = recorded_corpus(self.exp.root)
+        if other and other != self.corpus.resolve() and stage != STAGES[0]:
+            raise HybridError(
+                f"{self.exp.root} holds a run on {other}; drop --stage, or change --exp"
+            )
+
+
+def recorded_corpus(exp: Path) -> Path | None:
+    return Path(json.loads(path.read_bytes())) if (path := exp / CORPUS_RECORD).exists() else None
+
+
+def open_run(corpus: Path, configs: list[Path], exp: Path) -> Run:
+    """The settings are the defaults, then the corpus's own `recipe.toml`, then `configs`."""
+    if not corpus.is_dir():
+        raise HybridError(f"{corpus}: there is no such corpus folder")
+    return Run(corpus, read_config([*corpus.glob("recipe.toml"), *configs]), Experiment(exp))

@@ -1,0 +1,1 @@
+"""Viterbi beam search, for decoding and for forced alignment."""

@@ -1,0 +1,111 @@
+"""Every setting, with its default. A config file overrides these by name."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+GmmName = Literal["mono", "tri1", "tri2", "tri3"]
+
+
+def within(default: Any, low: float, high: float = float("inf")) -> Any:
+    """A default, and the range that a config file is held to."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class CorpusOptions:
+    language: Literal["es", "other"] = "other"
+    """"es" pronounces the words that the lexicon lacks by Spanish rules."""
+    held_out_share: float = within(0.1, 0.001, 0.45)
+    """The share of speakers that a missing dev or test set takes from train."""
+    note: str = ""
+    """Printed under the results: what a reader must know about the corpus."""
+
+
+@dataclass(frozen=True)
+class FeatureOptions:
+    sample_rate: int | None = within(None, 4000, 48000)
+    """Audio is resampled to this. Unset: 16000 if most training audio reaches it, else 8000."""
+    mel_bins: int = within(23, 8, 64)
+    cepstra: int = within(13, 1, 64)
+    low_hz: float = within(20.0, 0, 1000)
+    high_hz: float = within(0.0, -1000, 24000)
+    """Zero or less counts down from half the sample rate."""
+    dither: float = within(1.0, 0, 1000)
+    """Noise added, in steps of 16-bit audio, so that digital silence has a variance."""
+
+
+@dataclass(frozen=True)
+class LangOptions:
+    lm_order: int = within(3, 1, 6)
+    """Of the n-gram estimated when the corpus has no `lm.arpa`."""
+    silence_probability: float = within(0.5, 0.001, 0.999)
+    """Of a pause before the first word and after each word."""
+
+
+@dataclass(frozen=True)
+class BeamOptions:
+    beam: float = within(16.0, 0.1)
+    """Paths this far behind the best are dropped. Wider is slower and makes fewer search errors."""
+    max_active: int = within(7000, 1, 1e9)
+    """Caps the states kept per frame, and so the worst-case time."""
+
+
+@dataclass(frozen=True)
+class DecodeOptions(BeamOptions):
+    lm_weights: tuple[float, ...] = within((4.0, 6.0, 8.0, 10.0, 13.0, 16.0, 20.0, 25.0), 0.1, 1000)
+    word_penalties: tuple[float, ...] = within((-1.0, 0.0, 1.0, 2.0), -1000, 1000)
+    """Dev picks one of each. A positive penalty favours fewer words."""
+
+
+@dataclass(frozen=True)
+class GmmOptions:
+    decode: bool = True
+    """False trains the system only for its alignments."""
+    passes: int = within(16, 1, 1000)
+    """Of accumulating and updating. Mixtures grow during the first three quarters."""
+    align_every: int = within(5, 1)
+    leaves: int | None = within(None, 1)
+    """At most this many tied states, and never more than the data supports."""
+    gaussians: int | None = within(None, 1)
+    """At most this many in all. Unset: from the amount of speech."""
+    leaf_frames: float = within(100.0, 1)
+    """The fewest frames that a tied state may have."""
+    leaf_speakers: float = within(4.0, 1)
+    """The fewest speakers that it may have, so that it learns a sound rather than a voice."""
+    variance_floor: float = within(0.01, 1e-6, 1)
+    """As a share of the variance of all frames."""
+    variance_prior: float = within(20.0, 0)
+    """Draws a Gaussian's variance toward its state's, with the weight of this many frames."""
+
+
+@dataclass(frozen=True)
+class NetworkOptions:
+    architecture: Literal["dnn", "cnn"] = "dnn"
+    align_from: GmmName | None = None
+    """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
+    mel_bins: int = within(40, 16, 64)
+    layers: int = within(4, 1, 64)
+    width: int = within(512, 8, 8192)
+    dropout: float = within(0.1, 0, 0.9)
+    epochs: int = within(20, 1)
+    learning_rate: float = within(0.003, 1e-7, 1)
+    """The peak of the one-cycle schedule."""
+    augment: bool = True
+    """Draws new noise, reverberation, colouring, warping, tempo and masks in every epoch."""
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int = within(0, 0)
+    systems: tuple[Literal[GmmName, "dnn", "cnn"], ...] | None = None
+    """The systems to train. Unset: all. Each GMM starts from the alignments of the one before."""
+    corpus: CorpusOptions = CorpusOptions()
+    features: FeatureOptions = FeatureOptions()
+    lang: LangOptions = LangOptions()
+    decode: DecodeOptions = DecodeOptions()
+    mono: GmmOptions = GmmOptions(passes=20, align_every=2)
+    tri1: GmmOptions = GmmOptions()
+    tri2: GmmOptions = GmmOptions()
+    tri3: GmmOptions = GmmOptions()
+    dnn: NetworkOptions = NetworkOptions()
+    cnn: NetworkOptions = NetworkOptions(architecture="cnn", width=256)

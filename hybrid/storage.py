@@ -1,0 +1,76 @@
+"""Dataclasses of arrays as npz, and JSON. Nothing is pickled, and no file is half-written."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+from zipfile import BadZipFile
+
+import numpy as np
+
+from hybrid.errors import HybridError
+
+T = TypeVar("T")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f"draft.{path.name}")
+    yield draft
+    draft.replace(path)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns the ways in which a stored file can be damaged into one message."""
+    try:
+        yield
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise HybridError(f"{path}: the file is damaged ({error})") from None
+
+
+def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with _replacing(path) as draft:
+        np.savez(draft, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, Any]:
+    with reading(path), path.open("rb") as file:
+        return {name: a if a.ndim else a.item() for name, a in np.load(file).items()}
+
+
+def save(path: Path, value: Any) -> None:
+    """Stores a dataclass whose fields are arrays, numbers or such dataclasses."""
+
+    def flatten(item: Any, name: str) -> Iterator[tuple[str, Any]]:
+        if not is_dataclass(item):
+            yield name[1:], item
+        else:
+            for field in fields(item):
+                yield from flatten(getattr(item, field.name), f"{name}.{field.name}")
+
+    save_arrays(path, dict(flatten(value, "")))
+
+
+def load(path: Path, kind: type[T]) -> T:
+    arrays = load_arrays(path)
+
+    def build(hint: Any, name: str) -> Any:
+        if not (isinstance(hint, type) and is_dataclass(hint)):
+            return arrays[name[1:]]
+        return hint(**{key: build(h, f"{name}.{key}") for key, h in get_type_hints(hint).items()})
+
+    with reading(path):
+        return build(kind, "")
+
+
+def save_json(path: Path, value: Any) -> None:
+    with _replacing(path) as draft:
+        draft.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def load_json(path: Path) -> Any:
+    with reading(path):
+        return json.loads(path.read_bytes())

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Trains GMM-HMM and neural recognisers on a corpus, and compares their error rates.
+#
+#   ./run.sh [--corpus DIR] [--config FILE] [--exp DIR] [--stage NAME] [--stop-stage NAME] [--jobs N]
+#
+# Each stage is a script in steps/, and redoes only what changed. `hybrid stages` lists them, from
+# hybrid/recipe/stages.py. Without --corpus, the corpus is the synthetic Spanish one in data/.
+set -euo pipefail
+. "$(dirname "$0")/path.sh"
+
+for argument in "$@"; do
+  case $argument in -h | --help) exec hybrid run --help ;; esac
+done
+
+scripts=$(hybrid stages "$@")
+for script in $scripts; do
+  "$HYBRID_ROOT/steps/$script" "$@"
+done
+hybrid results "$@"

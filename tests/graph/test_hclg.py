@@ -1,0 +1,69 @@
+import itertools
+import math
+
+import kaldifst
+import numpy as np
+import pytest
+
+from hybrid.graph.grammar import ngram_fst
+from hybrid.graph.hclg import build_hclg
+from hybrid.graph.openfst import from_kaldifst, write_openfst
+from hybrid.lang import kneser_ney
+from hybrid.search.beam import Weights
+from tests.oracles import exact_viterbi, log10_probability, sentence_cost
+from tests.support import LEXICON, PRONOUNCER, random_hmm
+
+WORDS = sorted(LEXICON.words)
+
+
+def random_ngrams(rng, order):
+    sentences = [rng.choice(WORDS, rng.integers(1, 4)).tolist() for _ in range(8)]
+    return kneser_ney.estimate(sentences, order, WORDS)
+
+
+def lm_cost(ngrams, words):
+    tokens = ("<s>", *words, "</s>")
+    terms = (log10_probability(ngrams, tokens[:i], tokens[i]) for i in range(1, len(tokens)))
+    return -math.log(10) * sum(terms)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_best_path_is_the_best_of_all_sentences(seed):
+    rng = np.random.default_rng(seed)
+    hmm, ngrams = random_hmm(rng, context=seed > 1), random_ngrams(rng, order=1 + seed % 2)
+    table = 8 * rng.standard_normal((14, hmm.num_pdfs))
+    hclg, words = build_hclg(hmm, PRONOUNCER, ngrams)
+
+    cost, _, found = exact_viterbi(hclg, hmm.pdf_of, table, Weights(2))
+
+    sentences = (s for length in range(5) for s in itertools.product(WORDS, repeat=length))
+    costs = {s: lm_cost(ngrams, s) + sentence_cost(hmm, PRONOUNCER, s, table, 2) for s in sentences}
+    assert cost == pytest.approx(min(costs.values()), abs=0.02)
+    assert cost == pytest.approx(costs[tuple(words[word] for word in found)], abs=0.02)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_g_backs_off_as_the_model_does(order):
+    rng = np.random.default_rng(order)
+    ngrams, ids = random_ngrams(rng, order), {word: n for n, word in enumerate(WORDS, 1)}
+    g = ngram_fst(ngrams, ids, backoff_label=99)
+    for sentence in itertools.product(WORDS, repeat=3):
+        state, cost, labels = g.start, 0, [ids[word] for word in sentence]
+        while labels or math.isinf(g.final[state]):
+            arcs = {arc["input"]: arc for arc in g.arcs[g.sources == state]}
+            arc = arcs[labels.pop(0) if labels and labels[0] in arcs else 99]
+            state, cost = arc["target"], cost + arc["cost"]
+        assert cost + g.final[state] == pytest.approx(lm_cost(ngrams, sentence), abs=1e-4)
+
+
+def test_the_graph_is_deterministic_and_openfst_reads_it(tmp_path):
+    rng = np.random.default_rng(0)
+    hclg, _ = build_hclg(random_hmm(rng), PRONOUNCER, random_ngrams(rng, 3))
+    emitting = np.column_stack([hclg.sources, hclg.arcs["input"]])[hclg.arcs["input"] > 0]
+    assert len(np.unique(emitting, axis=0)) == len(emitting)
+
+    write_openfst(hclg, tmp_path / "HCLG.fst")
+    read = from_kaldifst(kaldifst.StdVectorFst.read(str(tmp_path / "HCLG.fst")))
+    assert read.start == hclg.start
+    for name in ("final", "first_arc", "arcs"):
+        assert np.array_equal(getattr(read, name), getattr(hclg, name))

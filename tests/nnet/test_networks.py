@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from hybrid import storage
+from hybrid.features.utterances import Utterances
+from hybrid.nnet import model
+from hybrid.nnet.augment import Augmenter
+from hybrid.nnet.export import export
+from hybrid.nnet.networks import Network
+from hybrid.nnet.training import LabelledSpeech, NetworkTrainer
+from hybrid.settings import FeatureOptions, NetworkOptions
+
+FEATURES = FeatureOptions(8000, mel_bins=20)
+SMALL = NetworkOptions(mel_bins=20, layers=2, width=16, epochs=4, learning_rate=0.02)
+
+
+@pytest.fixture(scope="module")
+def speech():
+    """Each of three pdfs lights up a third of the bands."""
+    rng = np.random.default_rng(0)
+    pdfs = rng.integers(3, size=2000).repeat(20)
+    frames = rng.normal(5 + 8 * (np.arange(20) // 7 == pdfs[:, None])).astype("f4")
+    return LabelledSpeech(Utterances.join(np.split(frames, 100), [0] * 100), FEATURES, pdfs, 4)
+
+
+@pytest.mark.parametrize("architecture", ["dnn", "cnn"])
+def test_onnx_in_blocks_is_the_network_over_the_priors(architecture, tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "BLOCK_FRAMES", 40)
+    network = Network(replace(SMALL, architecture=architecture), 3).eval()
+    priors = np.log([0.1, 0.2, 0.7])
+    export(network, priors, 20, tmp_path / "network.onnx")
+    exported = model.NetworkModel(tmp_path / "network.onnx")
+    assert b".py" not in (tmp_path / "network.onnx").read_bytes()
+    for count in (1, 2, 41, 233):
+        frames = 10 * np.random.default_rng(0).standard_normal((count, 20), "f4")
+        expected = network(torch.tensor(frames)[None])[0].detach().numpy().repeat(2, axis=0)[:count]
+        found = np.concatenate([block.table for block in exported.scores(frames)])
+        np.testing.assert_allclose(found, expected - priors, atol=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["dnn", "cnn"])
+def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, tmp_path):
+    options = replace(SMALL, architecture=architecture)
+    whole, first, second = (NetworkTrainer(speech, options, seed=1) for _ in range(3))
+    losses = list(whole.train())
+    next(first.train())
+    storage.save_arrays(tmp_path / "checkpoint.npz", first.checkpoint())
+    second.restore(storage.load_arrays(tmp_path / "checkpoint.npz"))
+
+    assert list(second.train()) == losses[1:]
+    assert torch.equal(second.network.output.weight, whole.network.output.weight)
+    assert losses[-1] < 0.35
+
+
+def test_augmentation_keeps_labels_with_their_frames(speech):
+    augment, rng = Augmenter(speech.fbank, FEATURES), np.random.default_rng(0)
+    results = [augment(rng, speech.fbank[0], speech.pdfs[:400]) for _ in range(50)]
+    frames, labels = (np.concatenate(side) for side in zip(*results, strict=True))
+    assert frames.dtype == np.float32
+    assert len({len(labels) for _, labels in results}) > 20
+    assert (frames[:, :18].reshape(-1, 3, 6).sum(axis=2).argmax(axis=1) == labels).mean() > 0.85
+
+
+def test_an_unseen_pdf_gains_nothing_from_its_prior(speech):
+    assert speech.log_priors()[3] >= speech.log_priors()[:3].min()

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs what it needs, then checks style, types, layering and behaviour. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export HYBRID_EXTRAS=train,dev
+. ./path.sh
+
+ruff check .
+ruff format --check .
+mypy
+lint-imports
+shellcheck -x run.sh path.sh steps/*.sh tests/run.sh .ci/run
+pytest "$@"
