@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path as FilePath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.hmm.model import Hmm
 from hybrid.parallel import map_with_progress
-from hybrid.search.beam import Path, Search, Weights
+from hybrid.search.beam import Hypothesis, Search, Weights
 from hybrid.search.scores import AcousticModel
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
@@ -31,7 +31,7 @@ FORMAT_VERSION = 1
 
 
 def write_manifest(
-    folder: FilePath, family: str, adapted: bool, extractor: Extractor, phones: list[str]
+    folder: Path, family: str, adapted: bool, extractor: Extractor, phones: list[str]
 ) -> None:
     manifest = {"format": FORMAT_VERSION, "family": family, "adapted": adapted}
     storage.save_json(
@@ -78,8 +78,8 @@ class Recognizer:
     'llama a maría pérez'
     """
 
-    def __init__(self, model: str | FilePath) -> None:
-        self.folder = folder = FilePath(model)
+    def __init__(self, model: str | Path) -> None:
+        self.folder = folder = Path(model)
         if not (folder / "model.json").is_file():
             raise HybridError(f"{folder}: not a model folder such as exp/cnn: it has no model.json")
         manifest = storage.load_json(folder / "model.json")
@@ -111,10 +111,12 @@ class Recognizer:
         with storage.reading(path := self.folder / "tuning/tuning.json"):
             return Tuning.from_json(storage.load_json(path))
 
-    def search(self, turn: Pass, beam: BeamOptions, grid: Sequence[Weights]) -> list[list[Path]]:
+    def search(
+        self, turn: Pass, beam: BeamOptions, grid: Sequence[Weights]
+    ) -> list[list[Hypothesis]]:
         """For each of `grid`, the best path of each utterance. All share the acoustic scores."""
 
-        def search_shard(shard: range) -> list[list[Path]]:
+        def search_shard(shard: range) -> list[list[Hypothesis]]:
             search, found = Search(self.graph, self.hmm.pdf_of), []
             for index in shard:
                 blocks = turn.model.scores(turn.features[index])
@@ -133,7 +135,7 @@ class Recognizer:
         return Pass(self.model, self.model.prepare(features))
 
     def adapted_pass(
-        self, first: Pass, paths: list[Path], beam: BeamOptions, weights: Weights
+        self, first: Pass, paths: list[Hypothesis], beam: BeamOptions, weights: Weights
     ) -> Pass:
         """fMLLR from the first pass's best `paths`, refined on those of a decode with it."""
         assert self.adapted_gmm is not None
@@ -149,7 +151,7 @@ class Recognizer:
             turn = Pass(self.adapted_gmm, apply_fmllr(first.features, transforms))
         return turn
 
-    def spell(self, paths: list[Path]) -> list[list[str]]:
+    def spell(self, paths: list[Hypothesis]) -> list[list[str]]:
         return [[self.words[word] for word in path.words] for path in paths]
 
     def decode(self, features: Utterances) -> Iterator[list[list[str]]]:
@@ -166,6 +168,6 @@ class Recognizer:
         *_, words = self.decode(Utterances.join(features, range(len(features))))
         return [Transcript(said) for said in words]
 
-    def transcribe(self, audio: str | FilePath, channel: int | None = None) -> Transcript:
+    def transcribe(self, audio: str | Path, channel: int | None = None) -> Transcript:
         """The words in an audio file. Its channels are averaged unless one is picked, from 1."""
-        return self.transcribe_all([self.extractor.read(FilePath(audio), channel)])[0]
+        return self.transcribe_all([self.extractor.read(Path(audio), channel)])[0]

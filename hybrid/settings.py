@@ -44,7 +44,7 @@ class LangOptions:
 
 @dataclass(frozen=True)
 class BeamOptions:
-    beam: float = within(16.0, 0.1)
+    beam: float = within(13.0, 0.1)
     """Paths this far behind the best are dropped. Wider is slower and makes fewer search errors."""
     max_active: int = within(7000, 1, 1e9)
     """Caps the states kept per frame, and so the worst-case time."""
@@ -52,7 +52,7 @@ class BeamOptions:
 
 @dataclass(frozen=True)
 class DecodeOptions(BeamOptions):
-    lm_weights: tuple[float, ...] = within((4.0, 6.0, 8.0, 10.0, 13.0, 16.0, 20.0, 25.0), 0.1, 1000)
+    lm_weights: tuple[float, ...] = within((5.0, 6.5, 8.0, 10.0, 12.0, 14.0, 17.0, 20.0), 0.1, 1000)
     word_penalties: tuple[float, ...] = within((-1.0, 0.0, 1.0, 2.0), -1000, 1000)
     """Dev picks one of each. A positive penalty favours fewer words."""
 
@@ -85,7 +85,7 @@ class NetworkOptions:
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
     mel_bins: int = within(40, 16, 64)
     layers: int = within(4, 1, 64)
-    width: int = within(512, 8, 8192)
+    width: int = within(256, 8, 8192)
     dropout: float = within(0.1, 0, 0.9)
     epochs: int = within(20, 1)
     learning_rate: float = within(0.003, 1e-7, 1)
@@ -107,5 +107,5 @@ class Config:
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
     tri3: GmmOptions = GmmOptions()
-    dnn: NetworkOptions = NetworkOptions()
-    cnn: NetworkOptions = NetworkOptions(architecture="cnn", width=256)
+    dnn: NetworkOptions = NetworkOptions(layers=3, width=384, epochs=12)
+    cnn: NetworkOptions = NetworkOptions(architecture="cnn")

@@ -57,6 +57,10 @@ class DiagGmm:
     def dim(self) -> int:
         return self.means.shape[1]
 
+    @cached_property
+    def largest_size(self) -> int:
+        return int(self.sizes.max())
+
     @property
     def sizes(self) -> Ints:
         return np.diff(self.first_gaussian)
@@ -83,5 +87,4 @@ class DiagGmm:
             block = frames[start : start + BLOCK_FRAMES]
             inputs = np.zeros((len(block), self.natural.shape[1]), np.float32)
             _expand(block, inputs)
-            table = np.full((1, len(self.first_gaussian) - 1), np.nan, np.float32)
-            yield Scores(table, inputs, self.natural, self.first_gaussian)
+            yield Scores.on_demand(inputs, self.natural, self.first_gaussian, self.largest_size)

@@ -7,10 +7,10 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel
 from hybrid.gmm.mixtures import DiagGmm, expand_frame
-from hybrid.search.scores import dot
+from hybrid.search.scores import fading_exp
 
-FAINT = np.float32(-7)
-"""A Gaussian this far below its mixture's best, in log-likelihood, gets no share of the frame."""
+FAINT = 1e-3
+"""A Gaussian with a smaller share of a frame is left out of the sums."""
 
 
 class _Mixtures(NamedTuple):
@@ -23,7 +23,7 @@ class _Mixtures(NamedTuple):
 
     @classmethod
     def of(cls, gmm: DiagGmm) -> "_Mixtures":
-        expanded, shares = np.zeros_like(gmm.natural[0]), np.empty(gmm.sizes.max(), np.float32)
+        expanded, shares = np.zeros_like(gmm.natural[0]), np.empty(gmm.largest_size, np.float32)
         return cls(gmm.natural, gmm.first_gaussian, expanded, shares)
 
 
@@ -35,10 +35,12 @@ def _posteriors(mixtures: _Mixtures, frame: Floats, pdf: int) -> tuple[int, int,
     expand_frame(frame, mixtures.expanded)
     largest, total = np.float32(-np.inf), np.float32(0)
     for m in range(len(shares)):
-        shares[m] = dot(mixtures.natural[first + m], mixtures.expanded)
-        largest = max(largest, shares[m])
+        term = np.float32(0)
+        for i in range(len(mixtures.expanded)):
+            term += mixtures.natural[first + m, i] * mixtures.expanded[i]
+        shares[m], largest = term, max(largest, term)
     for m in range(len(shares)):
-        shares[m] = np.exp(shares[m] - largest) if shares[m] - largest > FAINT else 0
+        shares[m] = fading_exp(shares[m] - largest)
         total += shares[m]
     for m in range(len(shares)):
         shares[m] /= total
@@ -62,7 +64,7 @@ def _accumulate(
             log_likelihood += score
             expand_frame(summed[t], mixtures.expanded)
             for m in range(size):
-                if mixtures.shares[m] > 0:
+                if mixtures.shares[m] > FAINT:
                     _add_scaled(moments[first + m], mixtures.shares[m], mixtures.expanded)
     return log_likelihood
 
@@ -72,7 +74,7 @@ def _average_natural(mixtures: _Mixtures, frames: Floats, pdfs: Ints, rows: Floa
     for t in range(len(frames)):
         first, size, _ = _posteriors(mixtures, frames[t], pdfs[t])
         for m in range(size):
-            if mixtures.shares[m] > 0:
+            if mixtures.shares[m] > FAINT:
                 _add_scaled(rows[t], mixtures.shares[m], mixtures.natural[first + m])
 
 

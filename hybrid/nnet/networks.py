@@ -1,8 +1,4 @@
-"""The architectures.
-
-Activations are (batch, channels, time, frequency) in channels-last memory throughout, which is the
-layout that CPU convolutions are fastest in. A fully connected layer is a 1×1 convolution.
-"""
+"""The architectures. Activations are (batch, time, width) unless said otherwise."""
 
 import torch
 from torch import Tensor, nn
@@ -13,30 +9,53 @@ STRIDE = 2
 """Networks run at half the frame rate, which halves their cost; each output serves two frames."""
 
 
-def layer(
-    inputs: int,
-    outputs: int,
-    size: tuple[int, int] = (1, 1),
-    *,
-    stride: tuple[int, int] = (1, 1),
-    dilation: int = 1,
-    dropout: float = 0,
-) -> nn.Module:
-    """Convolution over (time, frequency), batch norm, ReLU, and dropout of whole channels."""
-    padding = (size[0] // 2 * dilation, size[1] // 2)
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, (dilation, 1), bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-        nn.Dropout2d(dropout),
-    )
+class Dense(nn.Module):
+    """A fully connected layer over spliced steps, with batch norm, ReLU and dropout.
 
+    It sees `context` steps on each side, `dilation` apart. This is a convolution over time, but on
+    a CPU the plain matrix product trains twice as fast.
+    """
 
-class FlattenFrequency(nn.Module):
-    """Turns every band of every channel into a channel."""
+    def __init__(
+        self, inputs: int, width: int, dropout: float, context: int = 0, dilation: int = 1, stride: int = 1
+    ) -> None:
+        super().__init__()
+        self.reach, self.dilation, self.stride = context * dilation, dilation, stride
+        self.linear = nn.Linear((2 * context + 1) * inputs, width, bias=False)
+        self.norm = nn.BatchNorm1d(width)
+        self.dropout = nn.Dropout1d(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.permute(0, 2, 3, 1).flatten(2)[:, :, None].permute(0, 3, 1, 2)
+        if self.reach:
+            padded, steps = nn.functional.pad(x, (0, 0, self.reach, self.reach)), x.shape[1]
+            starts = range(0, 2 * self.reach + 1, self.dilation)
+            x = torch.cat([padded[:, start : start + steps : self.stride] for start in starts], 2)
+        x = self.linear(x)
+        x = self.norm(x.flatten(0, 1)).relu().view_as(x)
+        return self.dropout(x.mT).mT
+
+
+class FrequencyConvolution(nn.Module):
+    """Two layers of filters shared across frequency, with max pooling between."""
+
+    reach = 2
+
+    def __init__(self, mel_bins: int) -> None:
+        super().__init__()
+        self.width = 64 * -(-mel_bins // 8)
+        self.layers = nn.Sequential(
+            nn.Conv2d(1, 32, (5, 5), (STRIDE, 2), (2, 2), bias=False),
+            nn.MaxPool2d((1, 2), ceil_mode=True),
+            nn.BatchNorm2d(32),
+            nn.ReLU(),
+            nn.Conv2d(32, 64, (3, 5), (1, 2), (1, 2), bias=False),
+            nn.BatchNorm2d(64),
+            nn.ReLU(),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, fbank: Tensor) -> Tensor:
+        maps = self.layers(fbank[:, None])  # (batch, channels, time, frequency)
+        return maps.permute(0, 2, 3, 1).flatten(2)
 
 
 class Residual(nn.Sequential):
@@ -44,30 +63,22 @@ class Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-def dnn(options: NetworkOptions) -> nn.Sequential:
+def dnn(options: NetworkOptions) -> nn.Module:
     """Fully connected layers over 21 spliced frames."""
     width, dropout = options.width, options.dropout
     return nn.Sequential(
-        FlattenFrequency(),
-        layer(options.mel_bins, width, (21, 1), stride=(STRIDE, 1), dropout=dropout),
-        *(Residual(layer(width, width, dropout=dropout)) for _ in range(options.layers - 1)),
+        Dense(options.mel_bins, width, dropout, context=10, stride=STRIDE),
+        *(Residual(Dense(width, width, dropout)) for _ in range(options.layers)),
     )
 
 
-def cnn(options: NetworkOptions) -> nn.Sequential:
-    """Filters shared across frequency, with pooling, then ever wider filters across time."""
+def cnn(options: NetworkOptions) -> nn.Module:
+    """Convolution over frequency, then layers that reach ever further in time."""
     width, dropout = options.width, options.dropout
-    bands = -(-options.mel_bins // 8)
     return nn.Sequential(
-        layer(1, 32, (5, 5), stride=(STRIDE, 2)),
-        nn.MaxPool2d((1, 2), ceil_mode=True),
-        layer(32, 64, (3, 5), stride=(1, 2)),
-        FlattenFrequency(),
-        layer(64 * bands, width, dropout=dropout),
-        *(
-            Residual(layer(width, width, (3, 1), dilation=depth + 1, dropout=dropout))
-            for depth in range(options.layers)
-        ),
+        front := FrequencyConvolution(options.mel_bins),
+        Dense(front.width, width, dropout),
+        *(Residual(Dense(width, width, dropout, 1, depth + 1)) for depth in range(options.layers)),
     )
 
 
@@ -81,14 +92,11 @@ class Network(nn.Module):
         super().__init__()
         self.encoder = ENCODERS[options.architecture](options)
         self.output = nn.Linear(options.width, pdfs)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @property
     def context(self) -> int:
         """An upper bound on the frames that an output sees on each side; a multiple of STRIDE."""
-        convolutions = [m for m in self.modules() if isinstance(m, nn.Conv2d)]
-        return STRIDE * sum(int(convolution.padding[0]) for convolution in convolutions)
+        return STRIDE * sum(getattr(module, "reach", 0) for module in self.modules())
 
     def forward(self, fbank: Tensor) -> Tensor:
-        hidden = self.encoder(fbank[:, None]).squeeze(3).transpose(1, 2)
-        return self.output(hidden).log_softmax(dim=-1)
+        return self.output(self.encoder(fbank)).log_softmax(dim=-1)

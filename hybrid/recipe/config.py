@@ -76,6 +76,8 @@ def read_config(paths: list[Path]) -> Config:
     """Later files override earlier ones."""
     config = Config()
     for path in paths:
+        if path.exists() and not path.is_file():
+            raise HybridError(f"{path}: a config must be a plain file, since every stage reads it")
         text = read_text(path)
         try:
             config = _overridden(config, tomllib.loads(text))

@@ -3,12 +3,8 @@
 import time
 from dataclasses import asdict
 from functools import partial
-from itertools import product
-
-import numpy as np
 
 from hybrid import storage
-from hybrid.arrays import Floats
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
 from hybrid.lang.arpa import read_arpa
@@ -17,13 +13,12 @@ from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, make_features
 from hybrid.recipe.stages import Run
-from hybrid.recognizer import Pass, Recognizer, Tuning
+from hybrid.recipe.tuning import tune
+from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
-from hybrid.search.beam import Path, Weights
-from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines, write_lines
 
-SEARCH_CODE = ["search/*", "recognizer", "recipe/decoding"]
+SEARCH_CODE = ["search/*", "recognizer", "recipe/decoding", "recipe/tuning"]
 
 
 def load_pronouncer(run: Run, step: str) -> Pronouncer:
@@ -51,40 +46,12 @@ def make_graph(run: Run, system: str) -> None:
     )
 
 
-def best_cell(errors: Floats) -> int:
-    """The flat index of the best cell of a grid. Dev sets are small, so neighbours count too."""
-    padded = np.pad(errors, 1, mode="edge")
-    around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
-    smoothed = errors + around / 4
-    rows, columns = np.indices(errors.shape)
-    off_centre = np.hypot(rows - rows.mean(), columns - columns.mean())
-    return int(np.lexsort((off_centre.ravel(), smoothed.ravel()))[0])
-
-
 def _tune(run: Run, recognizer: Recognizer, features: str, draft: Draft) -> str:
-    options, references = run.config.decode, prepared.transcripts(run.exp, "dev")
-    beam = BeamOptions(options.beam, options.max_active)
-    axes = sorted(options.lm_weights), sorted(options.word_penalties)
-    grid = [Weights(*cell) for cell in product(*axes)]
-    log = ["pass\tlm_weight\tword_penalty\twer"]
-
-    def sweep(label: str, turn: Pass) -> tuple[Weights, list[Path]]:
-        results = recognizer.search(turn, beam, grid)
-        rates = [Errors.between(references, recognizer.spell(paths)).percent for paths in results]
-        log.extend(
-            f"{label}\t{w.lm_weight}\t{w.word_penalty}\t{r:.2f}"
-            for w, r in zip(grid, rates, strict=True)
-        )
-        best = best_cell(np.reshape(rates, (len(axes[0]), -1)))
-        return grid[best], results[best]
-
-    first = recognizer.first_pass(load_features(run.exp, features))
-    first_weights, paths = sweep("first", first)
-    weights = first_weights
-    if recognizer.adapted_gmm:
-        weights, _ = sweep("adapted", recognizer.adapted_pass(first, paths, beam, first_weights))
-    storage.save_json(draft.folder / "tuning.json", asdict(Tuning(beam, first_weights, weights)))
-    write_lines(draft.folder / "dev_wer.tsv", log)
+    dev, references = load_features(run.exp, features), prepared.transcripts(run.exp, "dev")
+    tuning, table = tune(recognizer, dev, references, run.config.decode)
+    storage.save_json(draft.folder / "tuning.json", asdict(tuning))
+    write_lines(draft.folder / "dev_wer.tsv", table)
+    weights = tuning.adapted_pass
     return f"LM weight {weights.lm_weight:g}, word penalty {weights.word_penalty:g}"
 
 

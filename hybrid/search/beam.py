@@ -32,13 +32,18 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Path:
+class Hypothesis:
     alignment: Ints
     """A transition id for each frame."""
     words: Ints
-    cost: float
+    graph_cost: float
+    log_likelihood: float
     complete: bool
     """False if no final state was in reach, and this is only the best beginning."""
+
+    def cost(self, weights: Weights) -> float:
+        acoustic = self.log_likelihood / weights.lm_weight
+        return self.graph_cost - acoustic + weights.word_penalty * len(self.words)
 
 
 class _Graph(NamedTuple):
@@ -146,7 +151,7 @@ def _advance(
                 arc = graph.arcs[a]
                 pdf = graph.pdf_of[arc.input]
                 if np.isnan(known[pdf]):
-                    known[pdf] = work_out(scores, t, pdf)
+                    work_out(scores, t, pdf)
                 cost = behind + arc.cost + rules.word_penalty * (arc.output != 0)
                 cost -= rules.acoustic_scale * known[pdf]
                 if cost < cutoff:
@@ -231,7 +236,7 @@ class Search:
         options: BeamOptions,
         weights: Weights,
         state: int | None = None,
-    ) -> Path:
+    ) -> Hypothesis:
         self.start(options, weights, state)
         for block in blocks:
             self.advance(block)
@@ -246,17 +251,19 @@ class Search:
             larger[:kept] = tokens[:kept]
             self._memory = self._memory._replace(tokens=larger)
 
-    def best_path(self) -> Path:
-        last = self._memory.tokens[self._begin : self._end]
+    def best_path(self) -> Hypothesis:
+        tokens, last = self._memory.tokens, self._memory.tokens[self._begin : self._end]
         if not len(last):
-            return Path(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, complete=False)
-        costs: Floats = last["cost"] + self._fst.final[last["state"]]
-        if not (complete := bool(costs.min() < np.inf)):
-            costs = last["cost"]
-        best = int(costs.argmin())
+            return Hypothesis(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, 0, False)
+        endings: Floats = self._fst.final[last["state"]]
+        if not (complete := bool(endings.min() < np.inf)):
+            endings = np.zeros_like(endings)
+        best = int((last["cost"] + endings).argmin())
         room = np.empty(self._end, np.int32)
-        arcs = self._fst.arcs.take(
-            room[_trace_back(self._memory.tokens, self._begin + best, room) :]
-        )
+        arcs = self._fst.arcs.take(room[_trace_back(tokens, self._begin + best, room) :])
         alignment, words = (arcs[side][arcs[side] != EPSILON] for side in ("input", "output"))
-        return Path(alignment, words, self._subtracted + float(costs[best]), complete)
+        along_arcs = float(arcs["cost"].sum(dtype=np.float64))
+        total = self._subtracted + float(last["cost"][best])
+        acoustic = along_arcs + self._rules.word_penalty * len(words) - total
+        log_likelihood = acoustic / self._rules.acoustic_scale
+        return Hypothesis(alignment, words, along_arcs + float(endings[best]), log_likelihood, complete)

@@ -7,8 +7,8 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel
 
-NEGLIGIBLE = np.float32(-12)
-"""A term this far below the largest adds nothing to a log-sum-exp."""
+GROUP = 4
+"""Frames worked out at once: a pdf that is wanted now is mostly wanted in the next frames too."""
 
 
 class Scores(NamedTuple):
@@ -19,18 +19,28 @@ class Scores(NamedTuple):
     """
 
     table: Floats
-    """(frames, pdfs), NaN where not yet known. With one row, it remembers only the latest frame."""
+    """(frames, pdfs), NaN where not yet known. If shorter, it holds the latest group."""
     inputs: Floats
     """(frames, width)"""
     weights: Floats
     """(terms, width)"""
     first_term: Ints
     """(pdfs + 1,)"""
+    terms: Floats
+    """(GROUP, most terms of a pdf): room to work in."""
+
+    @classmethod
+    def on_demand(
+        cls, inputs: Floats, weights: Floats, first_term: Ints, most_terms: int
+    ) -> "Scores":
+        table = np.full((GROUP, len(first_term) - 1), np.nan, np.float32)
+        return cls(table, inputs, weights, first_term, np.empty((GROUP, most_terms), np.float32))
 
     @classmethod
     def known(cls, table: Floats) -> "Scores":
         nothing = np.empty((len(table), 0), np.float32)
-        return cls(np.ascontiguousarray(table, np.float32), nothing, nothing, np.zeros(1, np.int32))
+        table = np.ascontiguousarray(table, np.float32)
+        return cls(table, nothing, nothing, np.zeros(1, np.int32), nothing)
 
     def remembering(self) -> "Scores":
         """With room for every frame, for several searches to share the work."""
@@ -45,30 +55,48 @@ class AcousticModel(Protocol):
 
 
 @kernel
-def dot(a: Floats, b: Floats) -> np.float32:
-    total = np.float32(0)
-    for d in range(len(a)):
-        total += a[d] * b[d]
-    return total
+def fading_exp(x: np.float32) -> np.float32:
+    """exp(x) for x ≤ 0, to about 1e-5, as exp(x / 256) ** 256. It has no branch and no call."""
+    small = max(x, np.float32(-20)) / np.float32(256)
+    y = np.float32(1) + small + np.float32(0.5) * small * small
+    for _ in range(8):
+        y *= y
+    return y
+
+
+@kernel
+def log_sum_exp(terms: Floats) -> np.float32:
+    largest, total = terms[0], np.float32(0)
+    for m in range(len(terms)):
+        largest = max(largest, terms[m])
+    for m in range(len(terms)):
+        total += fading_exp(terms[m] - largest)
+    return largest + np.log(total)
 
 
 @kernel
 def table_row(scores: Scores, t: int) -> int:
-    """The row of the table that serves frame `t`."""
-    if len(scores.table) == len(scores.inputs):
-        return t
-    scores.table[0] = np.nan
-    return 0
+    """The row of the table that serves frame `t`. Frames must come in order."""
+    if t % GROUP == 0 and len(scores.table) < len(scores.inputs):
+        scores.table[:] = np.nan
+    return t % len(scores.table)
 
 
 @kernel
-def work_out(scores: Scores, t: int, pdf: int) -> float:
-    """A log-sum-exp in one sweep: `total` is kept relative to the largest term so far."""
-    largest, total = np.float32(-np.inf), np.float32(0)
-    for m in range(scores.first_term[pdf], scores.first_term[pdf + 1]):
-        term = dot(scores.weights[m], scores.inputs[t])
-        if term > largest:
-            largest, total = term, total * np.exp(largest - term) + np.float32(1)
-        elif term - largest > NEGLIGIBLE:
-            total += np.exp(term - largest)
-    return largest + np.log(total)
+def work_out(scores: Scores, t: int, pdf: int) -> None:
+    """Fills in `pdf` for the group of frames around `t`, reading each weight only once."""
+    first, last = t - t % GROUP, len(scores.inputs) - 1
+    x0, x1 = scores.inputs[first], scores.inputs[min(first + 1, last)]
+    x2, x3 = scores.inputs[min(first + 2, last)], scores.inputs[min(first + 3, last)]
+    weights, terms = (
+        scores.weights[scores.first_term[pdf] : scores.first_term[pdf + 1]],
+        scores.terms,
+    )
+    for m in range(len(weights)):
+        a = b = c = d = np.float32(0)
+        for i in range(weights.shape[1]):
+            w = weights[m, i]
+            a, b, c, d = a + w * x0[i], b + w * x1[i], c + w * x2[i], d + w * x3[i]
+        terms[0, m], terms[1, m], terms[2, m], terms[3, m] = a, b, c, d
+    for k in range(min(GROUP, last + 1 - first)):
+        scores.table[(first + k) % len(scores.table), pdf] = log_sum_exp(terms[k, : len(weights)])

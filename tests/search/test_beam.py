@@ -39,7 +39,8 @@ def test_finds_the_exact_best_path_in_any_blocks_and_any_memory(seed, monkeypatc
 
     cost, alignment, words = exact_viterbi(fst, PDF_OF, table, weights)
     assert path.complete
-    assert path.cost == pytest.approx(cost, abs=1e-3)
+    assert path.log_likelihood == pytest.approx(table[range(60), PDF_OF[alignment]].sum(), abs=0.01)
+    assert path.cost(weights) == pytest.approx(cost, abs=1e-3)
     assert (path.alignment.tolist(), path.words.tolist()) == (alignment, words)
 
 
@@ -76,4 +77,4 @@ def test_scores_on_demand_equal_the_textbook_densities(remember):
     blocks = [block.remembering() if remember else block for block in gmm.scores(frames)]
     path = Search(fst, PDF_OF).run(blocks, NO_PRUNING, Weights(1))
 
-    assert path.cost == pytest.approx(exact_viterbi(fst, PDF_OF, table, Weights(1))[0], abs=1e-2)
+    assert path.cost(Weights(1)) == pytest.approx(exact_viterbi(fst, PDF_OF, table, Weights(1))[0], abs=1e-2)
