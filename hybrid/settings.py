@@ -44,7 +44,7 @@ class LangOptions:
 
 @dataclass(frozen=True)
 class BeamOptions:
-    beam: float = within(13.0, 0.1)
+    beam: float = within(14.0, 0.1)
     """Paths this far behind the best are dropped. Wider is slower and makes fewer search errors."""
     max_active: int = within(7000, 1, 1e9)
     """Caps the states kept per frame, and so the worst-case time."""
@@ -52,13 +52,21 @@ class BeamOptions:
 
 @dataclass(frozen=True)
 class DecodeOptions(BeamOptions):
-    lm_weights: tuple[float, ...] = within((5.0, 6.5, 8.0, 10.0, 12.0, 14.0, 17.0, 20.0), 0.1, 1000)
+    lm_weights: tuple[float, ...] = within(
+        (6.0, 8.0, 10.0, 12.0, 14.0, 17.0, 20.0, 24.0), 0.1, 1000
+    )
     word_penalties: tuple[float, ...] = within((-1.0, 0.0, 1.0, 2.0), -1000, 1000)
     """Dev picks one of each. A positive penalty favours fewer words."""
 
 
 @dataclass(frozen=True)
-class GmmOptions:
+class TrainingOptions:
+    speaker_share: float = within(0.05, 0.001, 1)
+    """A speaker who holds more than this share of the speech is weighted down to it."""
+
+
+@dataclass(frozen=True)
+class GmmOptions(TrainingOptions):
     decode: bool = True
     """False trains the system only for its alignments."""
     passes: int = within(16, 1, 1000)
@@ -79,7 +87,7 @@ class GmmOptions:
 
 
 @dataclass(frozen=True)
-class NetworkOptions:
+class NetworkOptions(TrainingOptions):
     architecture: Literal["dnn", "cnn"] = "dnn"
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
@@ -103,7 +111,7 @@ class Config:
     features: FeatureOptions = FeatureOptions()
     lang: LangOptions = LangOptions()
     decode: DecodeOptions = DecodeOptions()
-    mono: GmmOptions = GmmOptions(passes=20, align_every=2)
+    mono: GmmOptions = GmmOptions(passes=20, align_every=2, gaussians=1000)
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
     tri3: GmmOptions = GmmOptions()

@@ -70,7 +70,9 @@ def write_opus(path: Path, samples: Floats) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options={"fflags": "+bitexact"}) as container:
         long_packets = {"frame_duration": "60"}
-        stream = container.add_stream("libopus", RATE, long_packets, layout="mono", bit_rate=BIT_RATE)
+        stream = container.add_stream(
+            "libopus", RATE, long_packets, layout="mono", bit_rate=BIT_RATE
+        )
         frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
         frame.sample_rate = RATE
         container.mux([*stream.encode(frame), *stream.encode(None)])

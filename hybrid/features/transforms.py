@@ -12,17 +12,22 @@ DELTA_CONTEXT = 4
 """Frames on each side that second-order deltas see."""
 
 
-def cmvn(frames: Floats, *, variance: bool = False) -> Floats:
-    """`frames` (frames, dim) with zero mean and, if asked, unit variance."""
-    if not len(frames):
-        return frames
-    centred = frames - frames.mean(axis=0, dtype=np.float64).astype(np.float32)
-    return centred / np.maximum(centred.std(axis=0), 1e-5) if variance else centred
+def zero_mean(frames: Floats) -> Floats:
+    """`frames` (frames, dim) less their mean."""
+    return frames - (frames.sum(axis=0, dtype=np.float64) / max(len(frames), 1)).astype(np.float32)
 
 
-def cmvn_by_speaker(utterances: Utterances, *, variance: bool = False) -> Utterances:
-    parts = [cmvn(utterances.frames[s], variance=variance) for s in utterances.speaker_spans()]
-    return replace(utterances, frames=np.concatenate(parts))
+def _unit_variance(centred: Floats) -> Floats:
+    return centred / np.sqrt(1e-6 + np.einsum("td,td->d", centred, centred) / max(len(centred), 1))
+
+
+def cmvn(utterances: Utterances) -> Utterances:
+    """Cepstral mean and variance normalisation.
+
+    The mean is the speaker's. The spread around it is the utterance's own, as it follows the noise.
+    """
+    parts = [zero_mean(utterances.frames[span]) for span in utterances.speaker_spans()]
+    return replace(utterances, frames=np.concatenate(parts)).map(_unit_variance)
 
 
 def splice(frames: Floats, context: int) -> Floats:

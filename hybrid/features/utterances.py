@@ -48,6 +48,11 @@ class Utterances:
     def frame_speakers(self) -> Ints:
         return np.repeat(self.speakers, np.diff(self.bounds))
 
+    def speaker_weights(self, largest_share: float) -> Floats:
+        """By speaker: at most 1, and less for one who holds over `largest_share` of the frames."""
+        frames = np.bincount(self.speakers, np.diff(self.bounds))
+        return np.minimum(1, largest_share * frames.sum() / np.maximum(frames, 1)).astype("f4")
+
     def shards(self) -> list[range]:
         """Runs of utterances of about equal length. They depend on the data alone."""
         count = max(FEWEST_SHARDS, len(self.frames) // SHARD_FRAMES)

@@ -11,23 +11,24 @@ CONTEXT = 4
 DIM = 40
 
 
-def estimate_lda(features: Utterances, pdfs: Ints) -> Floats:
+def estimate_lda(features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     """A projection (DIM, spliced dim) to unit within-class variance; pdf -1 skips a frame."""
-    counts = np.bincount(pdfs[pdfs >= 0])
+    counts = np.bincount(pdfs[pdfs >= 0], weights[pdfs >= 0])
 
     def gather(shard: range) -> tuple[Floats, Floats]:
         classes = pdfs[features.span(shard)]
         order = np.argsort(classes, kind="stable")[(classes < 0).sum() :]
         frames = np.concatenate([splice(features[index], CONTEXT) for index in shard])[order]
+        weighted = frames * weights[features.span(shard)][order, None]
         present, starts = np.unique(classes[order], return_index=True)
         sums = np.zeros((len(counts), frames.shape[1]))
-        sums[present] = np.add.reduceat(frames, starts)
-        return sums, (frames.T @ frames).astype(np.float64)
+        sums[present] = np.add.reduceat(weighted, starts)
+        return sums, (frames.T @ weighted).astype(np.float64)
 
     parts = list(map_shards(gather, features.shards()))
     sums, scatter = sum(part[0] for part in parts), sum(part[1] for part in parts)
     total, mean = counts.sum(), np.sum(sums, axis=0) / counts.sum()
-    class_scatter = np.transpose(sums) @ (sums / np.maximum(counts, 1)[:, None])
+    class_scatter = np.transpose(sums) @ (sums / np.maximum(counts, 1e-6)[:, None])
     between = class_scatter / total - np.outer(mean, mean)
     within = (scatter - class_scatter) / total
     within += 1e-6 * (within.diagonal().mean() + 1) * np.eye(len(within))

@@ -19,19 +19,14 @@ def padded_width(dim: int) -> int:
 
 
 @kernel
-def expand_frame(frame: Floats, row: Floats) -> None:
-    """Writes [x, x², 1], in which a Gaussian's log-density is linear."""
-    dim = len(frame)
-    squares = row[dim:]
-    for d in range(dim):
-        row[d], squares[d] = frame[d], frame[d] ** 2
-    row[2 * dim] = 1
-
-
-@kernel
-def _expand(frames: Floats, rows: Floats) -> None:
+def expand(frames: Floats, rows: Floats) -> None:
+    """Writes [x, x², 1] for each frame: what a Gaussian's log-density is linear in."""
+    dim = frames.shape[1]
     for t in range(len(frames)):
-        expand_frame(frames[t], rows[t])
+        squares = rows[t, dim:]
+        for d in range(dim):
+            rows[t, d], squares[d] = frames[t, d], frames[t, d] ** 2
+        rows[t, 2 * dim] = 1
 
 
 @dataclass(frozen=True)
@@ -86,5 +81,5 @@ class DiagGmm:
         for start in range(0, len(frames), BLOCK_FRAMES):
             block = frames[start : start + BLOCK_FRAMES]
             inputs = np.zeros((len(block), self.natural.shape[1]), np.float32)
-            _expand(block, inputs)
+            expand(block, inputs)
             yield Scores.on_demand(inputs, self.natural, self.first_gaussian, self.largest_size)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
-from hybrid.features.transforms import cmvn_by_speaker, project
+from hybrid.features.transforms import cmvn, project
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.hmm.model import Hmm
@@ -15,7 +15,7 @@ from hybrid.search.scores import Scores
 
 
 def projected(mfcc: Utterances, projection: Floats) -> Utterances:
-    return cmvn_by_speaker(mfcc).map(lambda frames: project(frames, projection))
+    return cmvn(mfcc).map(lambda frames: project(frames, projection))
 
 
 def speech_pdfs(hmm: Hmm, alignment: Ints) -> Ints:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel
-from hybrid.gmm.mixtures import DiagGmm, expand_frame
-from hybrid.search.scores import fading_exp
+from hybrid.gmm.mixtures import DiagGmm, expand
+from hybrid.search.scores import GROUP, exponentiate, group_terms
 
 FAINT = 1e-3
 """A Gaussian with a smaller share of a frame is left out of the sums."""
@@ -17,34 +17,29 @@ class _Mixtures(NamedTuple):
     natural: Floats
     first_gaussian: Ints
     expanded: Floats
-    """Room for one frame as [x, x², 1]."""
-    shares: Floats
-    """Room for one frame's posteriors."""
+    """Room for a group of frames as [x, x², 1]."""
+    terms: Floats
+    """Room for their terms."""
 
     @classmethod
     def of(cls, gmm: DiagGmm) -> "_Mixtures":
-        expanded, shares = np.zeros_like(gmm.natural[0]), np.empty(gmm.largest_size, np.float32)
-        return cls(gmm.natural, gmm.first_gaussian, expanded, shares)
+        rooms = (np.zeros((GROUP, n), "f4") for n in (gmm.natural.shape[1], gmm.largest_size))
+        return cls(gmm.natural, gmm.first_gaussian, *rooms)
 
 
 @kernel
-def _posteriors(mixtures: _Mixtures, frame: Floats, pdf: int) -> tuple[int, int, float]:
-    """Sets `shares` to γ = p(m | frame). Gives the first m, their number, and log p(frame)."""
-    first = mixtures.first_gaussian[pdf]
-    shares = mixtures.shares[: mixtures.first_gaussian[pdf + 1] - first]
-    expand_frame(frame, mixtures.expanded)
-    largest, total = np.float32(-np.inf), np.float32(0)
-    for m in range(len(shares)):
-        term = np.float32(0)
-        for i in range(len(mixtures.expanded)):
-            term += mixtures.natural[first + m, i] * mixtures.expanded[i]
-        shares[m], largest = term, max(largest, term)
-    for m in range(len(shares)):
-        shares[m] = fading_exp(shares[m] - largest)
-        total += shares[m]
-    for m in range(len(shares)):
-        shares[m] /= total
-    return first, len(shares), largest + np.log(total)
+def _score_run(mixtures: _Mixtures, frames: Floats, pdfs: Ints, t: int) -> tuple[int, int, int]:
+    """Finds the terms of up to GROUP frames from `t` on that share a pdf.
+
+    Gives the number of frames, and the range of the pdf's Gaussians.
+    """
+    run = 1
+    while run < GROUP and t + run < len(pdfs) and pdfs[t + run] == pdfs[t]:
+        run += 1
+    first, end = mixtures.first_gaussian[pdfs[t]], mixtures.first_gaussian[pdfs[t] + 1]
+    expand(frames[t : t + run], mixtures.expanded)
+    group_terms(mixtures.natural[first:end], mixtures.expanded, mixtures.terms)
+    return run, first, end
 
 
 @kernel
@@ -55,27 +50,45 @@ def _add_scaled(target: Floats, scale: float, source: Floats) -> None:
 
 @kernel
 def _accumulate(
-    mixtures: _Mixtures, frames: Floats, pdfs: Ints, summed: Floats, moments: Floats
+    mixtures: _Mixtures,
+    frames: Floats,
+    pdfs: Ints,
+    weights: Floats,
+    summed: Floats,
+    moments: Floats,
 ) -> float:
-    log_likelihood = 0.0
-    for t in range(len(frames)):
-        if pdfs[t] >= 0:
-            first, size, score = _posteriors(mixtures, frames[t], pdfs[t])
-            log_likelihood += score
-            expand_frame(summed[t], mixtures.expanded)
-            for m in range(size):
-                if mixtures.shares[m] > FAINT:
-                    _add_scaled(moments[first + m], mixtures.shares[m], mixtures.expanded)
+    """With no rows in `summed`, it sums `frames`."""
+    t, log_likelihood = 0, 0.0
+    while t < len(frames):
+        if pdfs[t] < 0:
+            t += 1
+            continue
+        run, first, end = _score_run(mixtures, frames, pdfs, t)
+        expand(summed[t : t + run], mixtures.expanded)
+        for k in range(run):
+            terms = mixtures.terms[k, : end - first]
+            score, total = exponentiate(terms)
+            log_likelihood += weights[t + k] * score
+            for m in range(len(terms)):
+                if terms[m] > FAINT * total:
+                    share = weights[t + k] * terms[m] / total
+                    _add_scaled(moments[first + m], share, mixtures.expanded[k])
+        t += run
     return log_likelihood
 
 
 @kernel
 def _average_natural(mixtures: _Mixtures, frames: Floats, pdfs: Ints, rows: Floats) -> None:
-    for t in range(len(frames)):
-        first, size, _ = _posteriors(mixtures, frames[t], pdfs[t])
-        for m in range(size):
-            if mixtures.shares[m] > FAINT:
-                _add_scaled(rows[t], mixtures.shares[m], mixtures.natural[first + m])
+    t = 0
+    while t < len(frames):
+        run, first, end = _score_run(mixtures, frames, pdfs, t)
+        for k in range(run):
+            terms = mixtures.terms[k, : end - first]
+            _, total = exponentiate(terms)
+            for m in range(len(terms)):
+                if terms[m] > FAINT * total:
+                    _add_scaled(rows[t + k], terms[m] / total, mixtures.natural[first + m])
+        t += run
 
 
 @dataclass(frozen=True)
@@ -102,14 +115,19 @@ class GmmStats:
         return self.moments[:, self.dim : 2 * self.dim]
 
 
-def accumulate(gmm: DiagGmm, frames: Floats, pdfs: Ints, summed: Floats | None = None) -> GmmStats:
+def accumulate(
+    gmm: DiagGmm, frames: Floats, pdfs: Ints, weights: Floats, summed: Floats | None = None
+) -> GmmStats:
     """Sufficient statistics of `frames` (frames, dim) under `pdfs` (frames,); -1 skips a frame.
 
-    Given `summed`, the posteriors still come from `frames`, but the sums are of these.
+    Each frame counts by its entry in `weights`. Given `summed`, the posteriors still come from `frames`,
+    but the sums are of these.
     """
     moments = np.zeros_like(gmm.natural)
-    summed = frames if summed is None else summed
-    return GmmStats(moments, gmm.dim, _accumulate(_Mixtures.of(gmm), frames, pdfs, summed, moments))
+    summed = frames[:0] if summed is None else summed
+    return GmmStats(
+        moments, gmm.dim, _accumulate(_Mixtures.of(gmm), frames, pdfs, weights, summed, moments)
+    )
 
 
 def expected_parameters(gmm: DiagGmm, frames: Floats, pdfs: Ints) -> tuple[Floats, Floats]:

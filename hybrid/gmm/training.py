@@ -13,7 +13,7 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints
 from hybrid.errors import HybridError
-from hybrid.features.transforms import cmvn_by_speaker, delta_projection
+from hybrid.features.transforms import cmvn, delta_projection
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.flat_start import equal_alignment
 from hybrid.gmm.lda import estimate_lda
@@ -60,6 +60,7 @@ class TrainingState:
 class GmmTrainer:
     def __init__(self, method: Method, data: TrainingData, options: GmmOptions, seed: int) -> None:
         self.method, self.data, self.options, self.seed = method, data, options, seed
+        self._weights = data.mfcc.speaker_weights(options.speaker_share)[data.mfcc.frame_speakers()]
 
     def _project(self, projection: Floats) -> None:
         self._plain = self._features = projected(self.data.mfcc, projection)
@@ -80,7 +81,7 @@ class GmmTrainer:
         projection = delta_projection(mfcc.dim)
         if previous and self.method == "lda_mllt":
             pdfs = speech_pdfs(previous.hmm, previous.alignment)
-            projection = estimate_lda(cmvn_by_speaker(mfcc), pdfs)
+            projection = estimate_lda(cmvn(mfcc), pdfs, self._weights)
         elif previous and self.method == "sat":
             projection = previous.projection
         self._project(projection)
@@ -90,7 +91,9 @@ class GmmTrainer:
         else:
             if self.method == "sat":
                 transforms = self._fmllr(previous)
-            hmm = tie_states(previous.hmm, previous.alignment, self._features, self.options)
+            hmm = tie_states(
+                previous.hmm, previous.alignment, self._features, self._weights, self.options
+            )
             alignment = hmm.converted(previous.alignment, mfcc.bounds, previous.hmm)
         gmm = DiagGmm.flat(hmm.num_pdfs, self._features.frames[:: 1 + len(alignment) // 20000])
         return TrainingState(hmm, gmm, projection, transforms, alignment)
@@ -100,22 +103,26 @@ class GmmTrainer:
         self._adapt(state.speaker_transforms)
         return state
 
-    def _statistics(self, state: TrainingState, summed: Utterances) -> GmmStats:
+    def _statistics(self, state: TrainingState, summed: Utterances | None = None) -> GmmStats:
         if not state.alignment.any():
             raise HybridError("no training utterance fits its transcript; check the audio and text")
         features, pdfs = self._features, state.hmm.pdf_of[state.alignment]
-        spans = [features.span(shard) for shard in features.shards()]
-        parts = map_shards(
-            lambda s: accumulate(state.gmm, features.frames[s], pdfs[s], summed.frames[s]), spans
-        )
-        return reduce(add, parts)
+
+        def gather(shard: range) -> GmmStats:
+            span = features.span(shard)
+            others = summed.frames[span] if summed else None
+            return accumulate(
+                state.gmm, features.frames[span], pdfs[span], self._weights[span], others
+            )
+
+        return reduce(add, map_shards(gather, features.shards()))
 
     def _with_new_transform(self, state: TrainingState) -> TrainingState:
         if self.method == "sat":
             return replace(state, speaker_transforms=self._fmllr(state))
         if self.method == "lda_mllt":
             pdfs = speech_pdfs(state.hmm, state.alignment)
-            rotation = estimate_mllt(state.gmm, self._features, pdfs)
+            rotation = estimate_mllt(state.gmm, self._features, pdfs, self._weights)
             gmm = replace(state.gmm, means=state.gmm.means @ rotation.T)
             state = replace(state, gmm=gmm, projection=rotation @ state.projection)
             self._project(state.projection)
@@ -123,7 +130,7 @@ class GmmTrainer:
 
     def _gaussians_after(self, state: TrainingState, number: int) -> int:
         """Growth is linear from one a pdf, and ends early so that the last Gaussians settle."""
-        most = self.options.gaussians or int((state.alignment > 0).sum()) // FRAMES_PER_GAUSSIAN
+        most = self.options.gaussians or int(self._weights.sum()) // FRAMES_PER_GAUSSIAN
         grown = (number + 1) / max(1, int(GROWING_SHARE * self.options.passes))
         growing = grown <= 1 and number + 1 < self.options.passes
         return int(np.interp(grown, [0, 1], [state.hmm.num_pdfs, most])) if growing else 0
@@ -135,7 +142,7 @@ class GmmTrainer:
         for number in range(state.passes, options.passes):
             if number in TRANSFORM_PASSES:
                 state = self._with_new_transform(state)
-            stats = self._statistics(state, self._features)
+            stats = self._statistics(state)
             rng = np.random.default_rng([self.seed, number])
             gmm = update(state.gmm, stats, options)
             gmm = split(gmm, stats.counts, self._gaussians_after(state, number), rng)

@@ -43,9 +43,12 @@ def _products(columns: Floats, products: Floats) -> None:
             n += 1
 
 
-def _weighted_stats(points: Floats, scaled_means: Floats, precisions: Floats) -> TransformStats:
+def _weighted_stats(
+    points: Floats, counts: Floats, scaled_means: Floats, precisions: Floats
+) -> TransformStats:
     """Only the lower triangle of each G is summed, as one matrix product for all i."""
     count, dim = points.shape
+    scaled_means, precisions = counts[:, None] * scaled_means, counts[:, None] * precisions
     extended = np.column_stack([points, np.ones(count, np.float32)])
     rows, columns = np.tril_indices(dim + 1)
     packed = np.zeros((len(rows), dim))
@@ -56,14 +59,12 @@ def _weighted_stats(points: Floats, scaled_means: Floats, precisions: Floats) ->
         packed += products @ precisions[block]
     g = np.empty((dim, dim + 1, dim + 1))
     g[:, rows, columns] = g[:, columns, rows] = packed.T
-    return TransformStats(count, (scaled_means.T @ extended).astype(np.float64), g)
+    return TransformStats(float(counts.sum()), (scaled_means.T @ extended).astype(np.float64), g)
 
 
 def _stats_of_means(gmm: DiagGmm, counts: Floats) -> TransformStats:
     """As if each Gaussian had `counts` frames, all at its mean."""
-    precisions = (counts[:, None] / gmm.variances).astype(np.float32)
-    stats = _weighted_stats(gmm.means, precisions * gmm.means, precisions)
-    return replace(stats, beta=float(counts.sum()))
+    return _weighted_stats(gmm.means, counts, gmm.means / gmm.variances, 1 / gmm.variances)
 
 
 @kernel
@@ -114,15 +115,16 @@ def maximise(stats: TransformStats) -> Floats:
     return w.astype(np.float32)
 
 
-def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints) -> Floats:
+def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     """The rotation (dim, dim) that suits diagonal covariances best; pdf -1 skips a frame."""
 
     def gather(shard: range) -> tuple[TransformStats, Floats]:
         span = features.span(shard)
         used = pdfs[span] >= 0
         frames, classes = features.frames[span][used], pdfs[span][used]
-        stats = _weighted_stats(frames, *expected_parameters(gmm, frames, classes))
-        return stats, accumulate(gmm, frames, classes).moments
+        counts = weights[span][used]
+        stats = _weighted_stats(frames, counts, *expected_parameters(gmm, frames, classes))
+        return stats, accumulate(gmm, frames, classes, counts).moments
 
     parts, moments = zip(*map_shards(gather, features.shards()), strict=True)
     stats, total, dim = sum(parts[1:], parts[0]), np.sum(moments, axis=0), gmm.dim
@@ -152,7 +154,8 @@ def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs
     def estimate(span: slice) -> Floats:
         used = pdfs[span] >= 0
         expected = expected_parameters(gmm, adapted.frames[span][used], pdfs[span][used])
-        return maximise(prior + _weighted_stats(features.frames[span][used], *expected))
+        counts = np.ones(used.sum(), np.float32)
+        return maximise(prior + _weighted_stats(features.frames[span][used], counts, *expected))
 
     return np.stack(list(map_shards(estimate, features.speaker_spans())))
 

@@ -9,7 +9,7 @@ from hybrid.settings import GmmOptions
 
 FEWEST_FRAMES = 3
 """A Gaussian that has fewer keeps its mean and variance."""
-FRAMES_TO_SPLIT = 40
+FRAMES_TO_SPLIT = 20
 OCCUPANCY_POWER = 0.25
 """Gaussians are shared among pdfs in proportion to this power of their frames."""
 SPLIT_DISTANCE = 0.2

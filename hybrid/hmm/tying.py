@@ -13,6 +13,8 @@ from hybrid.hmm.questions import find_questions
 from hybrid.hmm.tree import LEAF, Tree
 from hybrid.settings import GmmOptions
 
+LEAF_PENALTY = 2
+"""Times the Bayesian information criterion's, which takes a speaker's frames to be independent."""
 SPEAKER_GROUPS = 32
 """Speakers are tallied in this many groups, which is enough to tell a few from many."""
 
@@ -28,19 +30,19 @@ class Events:
 
 
 @kernel
-def _add_frames(frames: Floats, events: Ints, groups: Ints, sums: Floats) -> None:
+def _add_frames(frames: Floats, events: Ints, groups: Ints, weights: Floats, sums: Floats) -> None:
     dim = frames.shape[1]
     for t in range(len(frames)):
         if events[t] >= 0:
             row = sums[events[t]]
-            row[0] += 1
+            row[0] += weights[t]
             for d in range(dim):
-                row[1 + d] += frames[t, d]
-                row[1 + dim + d] += frames[t, d] ** 2
-            row[1 + 2 * dim + groups[t]] += 1
+                row[1 + d] += weights[t] * frames[t, d]
+                row[1 + dim + d] += weights[t] * frames[t, d] ** 2
+            row[1 + 2 * dim + groups[t]] += weights[t]
 
 
-def gather_events(hmm: Hmm, alignment: Ints, features: Utterances) -> Events:
+def gather_events(hmm: Hmm, alignment: Ints, features: Utterances, weights: Floats) -> Events:
     triphones, index = hmm.triphones_in(alignment, features.bounds)
     kinds, kind = np.unique(triphones, axis=0, return_inverse=True)
     aligned = alignment > 0
@@ -50,7 +52,7 @@ def gather_events(hmm: Hmm, alignment: Ints, features: Utterances) -> Events:
         roots * len(kinds) + kind[index[aligned]], return_inverse=True
     )
     sums = np.zeros((len(keys), 1 + 2 * features.dim + SPEAKER_GROUPS))
-    _add_frames(features.frames, events, features.frame_speakers() % SPEAKER_GROUPS, sums)
+    _add_frames(features.frames, events, features.frame_speakers() % SPEAKER_GROUPS, weights, sums)
     return Events(keys // len(kinds), kinds[keys % len(kinds)], sums)
 
 
@@ -126,12 +128,14 @@ def _splitter(hmm: Hmm, events: Events, dim: int, options: GmmOptions) -> _Split
     return _Splitter(events, questions, floor, float(options.leaf_frames), min_speakers)
 
 
-def tie_states(hmm: Hmm, alignment: Ints, features: Utterances, options: GmmOptions) -> Hmm:
+def tie_states(
+    hmm: Hmm, alignment: Ints, features: Utterances, weights: Floats, options: GmmOptions
+) -> Hmm:
     """A triphone model. It takes the best split anywhere, until none pays for its parameters."""
-    events = gather_events(hmm, alignment, features)
+    events = gather_events(hmm, alignment, features, weights)
     splitter = _splitter(hmm, events, features.dim, options)
-    # Bayesian information criterion: a leaf costs 2 dim parameters.
-    least_gain = features.dim * np.log(events.sums[:, 0].sum())
+    # The criterion charges ½ log(frames) for each of a leaf's 2 dim parameters.
+    least_gain = LEAF_PENALTY * features.dim * np.log(events.sums[:, 0].sum())
     roots: list[int] = []
     members: list[Ints] = []
     candidates: list[tuple[float, int, int, int]] = []

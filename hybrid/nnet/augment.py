@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from hybrid.arrays import Floats, Ints
 from hybrid.features.spectral import FRAME_SECONDS, fbank
-from hybrid.features.transforms import cmvn
+from hybrid.features.transforms import zero_mean
 from hybrid.features.utterances import Utterances
 from hybrid.settings import FeatureOptions
 
@@ -99,6 +99,6 @@ class Augmenter:
             level = energies.mean() * np.exp(-NEPERS_PER_DECIBEL * rng.uniform(3, 40))
             energies = energies + float(level) * self._noise(rng, energies)
         # The mean of a short utterance is a poor guide, so the network learns not to trust it.
-        frames = cmvn(np.log(energies)) + _curve(rng, bins, 4, 0.5)
+        frames = zero_mean(np.log(energies)) + _curve(rng, bins, 4, 0.5)
         _mask(rng, frames)
         return frames, labels

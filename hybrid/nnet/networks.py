@@ -17,7 +17,13 @@ class Dense(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, width: int, dropout: float, context: int = 0, dilation: int = 1, stride: int = 1
+        self,
+        inputs: int,
+        width: int,
+        dropout: float,
+        context: int = 0,
+        dilation: int = 1,
+        stride: int = 1,
     ) -> None:
         super().__init__()
         self.reach, self.dilation, self.stride = context * dilation, dilation, stride

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybrid.arrays import Floats, Ints
+from hybrid.arrays import Floats, Ints, owners
 from hybrid.errors import HybridError
-from hybrid.features.transforms import cmvn
+from hybrid.features.transforms import zero_mean
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.augment import Augmenter
 from hybrid.nnet.networks import STRIDE, Network
@@ -64,13 +64,21 @@ class NetworkTrainer:
         self._augmenter = Augmenter(speech.fbank, speech.options) if options.augment else None
 
     def _chunks(self, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """An epoch: the utterances end to end in random order, cut into chunks of one length."""
+        """An epoch: utterances end to end in random order, cut into chunks of one length.
+
+        It is as long as the corpus, but draws less often from speakers who dominate it.
+        """
         fbank, examples = self.speech.fbank, []
-        for index in rng.permutation(len(fbank)).tolist():
+        weights = fbank.speaker_weights(self.options.speaker_share)[fbank.speakers]
+        draws = weights / np.average(weights, weights=np.diff(fbank.bounds))
+        times = (draws + rng.random(len(fbank))).astype(int)
+        for index in rng.permutation(owners(times)).tolist():
             frames, pdfs = fbank[index], self.speech.pdfs[fbank.span(range(index, index + 1))]
             if len(pdfs) and pdfs[0] >= 0:
                 augment = self._augmenter
-                examples.append(augment(rng, frames, pdfs) if augment else (cmvn(frames), pdfs))
+                examples.append(
+                    augment(rng, frames, pdfs) if augment else (zero_mean(frames), pdfs)
+                )
         frames, pdfs = (np.concatenate(side) for side in zip(*examples, strict=True))
         count = -(-len(pdfs) // CHUNK_FRAMES)
         return (

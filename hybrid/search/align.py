@@ -15,7 +15,7 @@ from hybrid.search.beam import Search, Weights
 from hybrid.search.scores import AcousticModel
 from hybrid.settings import BeamOptions
 
-BEAMS = BeamOptions(beam=10), BeamOptions(beam=40)
+BEAMS = BeamOptions(beam=8), BeamOptions(beam=40)
 """The second is tried when the first does not reach the end of the transcript."""
 
 

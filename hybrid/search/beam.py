@@ -19,6 +19,8 @@ TOKEN = np.dtype([("state", "<i4"), ("cost", "<f4"), ("arc", "<i4"), ("previous"
 NONE = -1
 INITIAL_TOKENS = 1 << 16
 HISTOGRAM_BINS = 256
+BEAM_LM_WEIGHT = 12
+"""Below this LM weight the beam widens, so that it spans the same log-likelihood."""
 BEAM_SLACK = 0.5
 """Added to the beam that `max_active` implies, when guessing the next frame's cutoff."""
 
@@ -204,7 +206,7 @@ class Search:
 
     def start(self, options: BeamOptions, weights: Weights, state: int | None = None) -> None:
         self._rules = _Rules(
-            float(options.beam),
+            options.beam * max(1.0, BEAM_LM_WEIGHT / weights.lm_weight),
             options.max_active,
             1 / weights.lm_weight,
             float(weights.word_penalty),
@@ -266,4 +268,6 @@ class Search:
         total = self._subtracted + float(last["cost"][best])
         acoustic = along_arcs + self._rules.word_penalty * len(words) - total
         log_likelihood = acoustic / self._rules.acoustic_scale
-        return Hypothesis(alignment, words, along_arcs + float(endings[best]), log_likelihood, complete)
+        return Hypothesis(
+            alignment, words, along_arcs + float(endings[best]), log_likelihood, complete
+        )

@@ -55,7 +55,7 @@ class AcousticModel(Protocol):
 
 
 @kernel
-def fading_exp(x: np.float32) -> np.float32:
+def _fading_exp(x: np.float32) -> np.float32:
     """exp(x) for x ≤ 0, to about 1e-5, as exp(x / 256) ** 256. It has no branch and no call."""
     small = max(x, np.float32(-20)) / np.float32(256)
     y = np.float32(1) + small + np.float32(0.5) * small * small
@@ -65,13 +65,15 @@ def fading_exp(x: np.float32) -> np.float32:
 
 
 @kernel
-def log_sum_exp(terms: Floats) -> np.float32:
+def exponentiate(terms: Floats) -> tuple[np.float32, np.float32]:
+    """Turns log terms into terms relative to the largest. Gives their log-sum-exp and new sum."""
     largest, total = terms[0], np.float32(0)
     for m in range(len(terms)):
-        largest = max(largest, terms[m])
+        largest = terms[m] if terms[m] > largest else largest
     for m in range(len(terms)):
-        total += fading_exp(terms[m] - largest)
-    return largest + np.log(total)
+        terms[m] = _fading_exp(terms[m] - largest)
+        total += terms[m]
+    return largest + np.log(total), total
 
 
 @kernel
@@ -83,20 +85,25 @@ def table_row(scores: Scores, t: int) -> int:
 
 
 @kernel
-def work_out(scores: Scores, t: int, pdf: int) -> None:
-    """Fills in `pdf` for the group of frames around `t`, reading each weight only once."""
-    first, last = t - t % GROUP, len(scores.inputs) - 1
-    x0, x1 = scores.inputs[first], scores.inputs[min(first + 1, last)]
-    x2, x3 = scores.inputs[min(first + 2, last)], scores.inputs[min(first + 3, last)]
-    weights, terms = (
-        scores.weights[scores.first_term[pdf] : scores.first_term[pdf + 1]],
-        scores.terms,
-    )
+def group_terms(weights: Floats, inputs: Floats, terms: Floats) -> None:
+    """terms[k, m] = weights[m] · inputs[k] for up to GROUP inputs, reading each weight only once."""
+    last = len(inputs) - 1
+    x0, x1, x2, x3 = inputs[0], inputs[min(1, last)], inputs[min(2, last)], inputs[last]
     for m in range(len(weights)):
         a = b = c = d = np.float32(0)
         for i in range(weights.shape[1]):
             w = weights[m, i]
             a, b, c, d = a + w * x0[i], b + w * x1[i], c + w * x2[i], d + w * x3[i]
         terms[0, m], terms[1, m], terms[2, m], terms[3, m] = a, b, c, d
-    for k in range(min(GROUP, last + 1 - first)):
-        scores.table[(first + k) % len(scores.table), pdf] = log_sum_exp(terms[k, : len(weights)])
+
+
+@kernel
+def work_out(scores: Scores, t: int, pdf: int) -> None:
+    """Fills in `pdf` for the group of frames around `t`."""
+    first = t - t % GROUP
+    inputs = scores.inputs[first : first + GROUP]
+    weights = scores.weights[scores.first_term[pdf] : scores.first_term[pdf + 1]]
+    group_terms(weights, inputs, scores.terms)
+    row = 0 if len(scores.table) < len(scores.inputs) else first
+    for k in range(len(inputs)):
+        scores.table[row + k, pdf] = exponentiate(scores.terms[k, : len(weights)])[0]

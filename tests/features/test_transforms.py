@@ -1,6 +1,6 @@
 import numpy as np
 
-from hybrid.features.transforms import cmvn_by_speaker, delta_projection, project, splice
+from hybrid.features.transforms import cmvn, delta_projection, project, splice
 from hybrid.features.utterances import Utterances
 
 
@@ -17,18 +17,15 @@ def test_deltas_are_the_derivatives_of_a_parabola():
     np.testing.assert_allclose(result[4:-4], expected[4:-4], atol=1e-3)
 
 
-def test_cmvn_pools_the_utterances_of_a_speaker():
-    parts = [np.array(values, "f4").reshape(-1, 1) for values in ([0, 0], [4, 4], [], [7, 9])]
-    utterances = Utterances.join(parts, [0, 0, 1, 2])
-    assert cmvn_by_speaker(utterances).frames.ravel().tolist() == [-2, -2, 2, 2, -1, 1]
-    assert cmvn_by_speaker(utterances, variance=True).frames.ravel().tolist() == [
-        -1,
-        -1,
-        1,
-        1,
-        -1,
-        1,
-    ]
+def test_cmvn_takes_the_speakers_mean_and_the_utterances_spread():
+    parts = [np.array(values, "f4").reshape(-1, 1) for values in ([0, 0], [3, 5], [], [7, 9])]
+    result = cmvn(Utterances.join(parts, [0, 0, 1, 2])).frames.ravel()
+    np.testing.assert_allclose(result, [-1, -1, 1 / 5**0.5, 3 / 5**0.5, -1, 1], atol=1e-5)
+
+
+def test_only_speakers_over_their_share_are_weighted_down():
+    utterances = Utterances.join([np.zeros((n, 1)) for n in (40, 40, 15, 5)], [0, 0, 1, 2])
+    assert utterances.speaker_weights(0.2).tolist() == [0.25, 1, 1]
 
 
 def test_shards_hold_every_utterance_once():

@@ -28,7 +28,8 @@ def planted(speakers_with_causes):
         means[::3] += 5 * ((phones == TARGET) & np.isin(np.pad(phones, (1, 0))[:-1], CAUSES))
         parts.append(rng.normal(means.repeat(2)[:, None], 1, (6 * len(phones), 2)).astype("f4"))
         alignment.append((ids_of(MONO, phones)[:, None] + [0, STAY]).ravel())
-    return np.concatenate(alignment), Utterances.join(parts, range(20))
+    features = Utterances.join(parts, range(20))
+    return np.concatenate(alignment), features, np.ones(len(features.frames), "f4")
 
 
 def test_the_tree_makes_the_planted_split_and_no_other():

@@ -51,7 +51,7 @@ def test_finds_the_exact_best_path_in_any_blocks_and_any_memory(seed, monkeypatc
 def test_pruning_drops_a_path_that_starts_badly(options, word):
     arcs = [(0, 1, 1, 0.0, 1), (1, 1, 0, 20.0, 3), (0, 1, 2, 5.0, 2), (2, 1, 0, 0.0, 3)]
     search = Search(Fst.from_tuples(0, final_costs(4, {3: 0}), arcs), PDF_OF)
-    assert search.run([Scores.known(np.zeros((2, PDFS)))], options, Weights()).words == [word]
+    assert search.run([Scores.known(np.zeros((2, PDFS)))], options, Weights(12)).words == [word]
 
 
 @pytest.mark.parametrize(("frames", "aligned"), [(1, 1), (3, 0)])
@@ -77,4 +77,6 @@ def test_scores_on_demand_equal_the_textbook_densities(remember):
     blocks = [block.remembering() if remember else block for block in gmm.scores(frames)]
     path = Search(fst, PDF_OF).run(blocks, NO_PRUNING, Weights(1))
 
-    assert path.cost(Weights(1)) == pytest.approx(exact_viterbi(fst, PDF_OF, table, Weights(1))[0], abs=1e-2)
+    assert path.cost(Weights(1)) == pytest.approx(
+        exact_viterbi(fst, PDF_OF, table, Weights(1))[0], abs=1e-2
+    )
