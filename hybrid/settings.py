@@ -92,11 +92,12 @@ class NetworkOptions(TrainingOptions):
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
     mel_bins: int = within(40, 16, 64)
-    layers: int = within(4, 1, 64)
+    layers: int = within(3, 1, 64)
+    """Hidden layers after the input layer."""
     width: int = within(256, 8, 8192)
-    dropout: float = within(0.1, 0, 0.9)
+    dropout: float = within(0.0, 0, 0.9)
     epochs: int = within(20, 1)
-    learning_rate: float = within(0.003, 1e-7, 1)
+    learning_rate: float = within(0.005, 1e-7, 1)
     """The peak of the one-cycle schedule."""
     augment: bool = True
     """Draws new noise, reverberation, colouring, warping, tempo and masks in every epoch."""
@@ -115,5 +116,5 @@ class Config:
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
     tri3: GmmOptions = GmmOptions()
-    dnn: NetworkOptions = NetworkOptions(layers=3, width=384, epochs=12)
+    dnn: NetworkOptions = NetworkOptions(width=320, epochs=16)
     cnn: NetworkOptions = NetworkOptions(architecture="cnn")

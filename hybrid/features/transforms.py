@@ -21,6 +21,11 @@ def _unit_variance(centred: Floats) -> Floats:
     return centred / np.sqrt(1e-6 + np.einsum("td,td->d", centred, centred) / max(len(centred), 1))
 
 
+def normalise(frames: Floats) -> Floats:
+    """One utterance with zero mean and unit variance."""
+    return _unit_variance(zero_mean(frames))
+
+
 def cmvn(utterances: Utterances) -> Utterances:
     """Cepstral mean and variance normalisation.
 

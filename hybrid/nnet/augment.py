@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from hybrid.arrays import Floats, Ints
 from hybrid.features.spectral import FRAME_SECONDS, fbank
-from hybrid.features.transforms import zero_mean
+from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
 from hybrid.settings import FeatureOptions
 
@@ -47,12 +47,24 @@ def _change_voice(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats,
     return warped, labels[times.round().astype(int)]
 
 
+def _mix(speech: Floats, noise: Floats, snr_decibels: float) -> Floats:
+    level = speech.mean() / noise.mean() * np.exp(-NEPERS_PER_DECIBEL * snr_decibels)
+    return speech + float(level) * noise
+
+
+def _pass_band(rng: Generator, bins: int) -> Floats:
+    """The gain (bins,) of a handset, which cuts the lowest and the highest bands."""
+    corners = [0, rng.uniform(0.05, 0.2), rng.uniform(0.85, 1), 1.01]
+    log_gain = np.interp(np.linspace(0, 1, bins), corners, [-8, 0, 0, -8])
+    return np.exp(log_gain).astype(np.float32)
+
+
 def _mask(rng: Generator, frames: Floats) -> None:
     """Blanks two bands, and short spans of time (SpecAugment)."""
     count, bins = frames.shape
     for start in rng.integers(bins, size=2):
-        frames[:, start : start + rng.integers(bins // 6 + 1)] = 0
-    for start in rng.integers(count, size=rng.poisson(count / 100)):
+        frames[:, start : start + rng.integers(bins // 8 + 1)] = 0
+    for start in rng.integers(count, size=rng.poisson(count / 150)):
         frames[start : start + rng.integers(8)] = 0
 
 
@@ -74,7 +86,7 @@ class Augmenter:
         return energies + level * tail * _excerpt(rng, self._texture, len(energies))
 
     def _noise(self, rng: Generator, like: Floats) -> Floats:
-        """Babble, hum or coloured noise, with a mean energy of 1."""
+        """Babble, hum or coloured noise."""
         count, bins = like.shape
         kind = rng.random()
         if kind < 0.25:
@@ -86,19 +98,24 @@ class Augmenter:
             colour = _curve(rng, bins, 2, 2.0) + _curve(rng, bins, 8, 0.8)
             swell = _curve(rng, count, 2 + count // rng.integers(5, 100), rng.uniform(0, 1.2))
             noise = _excerpt(rng, self._texture, count) * np.exp(colour + swell[:, None])
-        return noise / noise.mean()
+        return noise
 
     def __call__(self, rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
         """Mean-normalised fbank (frames, bins) and its labels, from those of a plain utterance."""
         frames, labels = _change_voice(rng, frames, labels)
         bins = frames.shape[1]
-        energies = np.exp(frames + _curve(rng, bins, 6, 1.0))
-        if rng.random() < 0.3:
+        # Glottal pulses that fall unevenly into frames, as in a deep or creaky voice.
+        pulses = rng.normal(0, rng.choice([0, 0.5]), (len(frames), 1)).astype(np.float32)
+        loudness = _curve(rng, len(frames), 2 + len(frames) // 15, rng.uniform(0, 1.5))[:, None]
+        energies = np.exp(frames + pulses + loudness + _curve(rng, bins, 6, 1.0))
+        if rng.random() < 0.4:
             energies = self._reverberate(rng, energies)
-        if rng.random() < 0.7:
-            level = energies.mean() * np.exp(-NEPERS_PER_DECIBEL * rng.uniform(3, 40))
-            energies = energies + float(level) * self._noise(rng, energies)
+        if rng.random() < 0.75:
+            energies = _mix(energies, self._noise(rng, energies), rng.uniform(0, 30))
+        if rng.random() < 0.4:
+            hiss = _excerpt(rng, self._texture, len(energies))
+            energies = _mix(energies * _pass_band(rng, bins), hiss, rng.uniform(20, 50))
         # The mean of a short utterance is a poor guide, so the network learns not to trust it.
-        frames = zero_mean(np.log(energies)) + _curve(rng, bins, 4, 0.5)
+        frames = normalise(np.log(energies)) + _curve(rng, bins, 4, 0.15)
         _mask(rng, frames)
         return frames, labels

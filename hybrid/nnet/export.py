@@ -11,6 +11,11 @@ from torch import Tensor, nn
 from hybrid.arrays import Floats
 from hybrid.nnet.networks import STRIDE, Network
 
+PRIOR_POWER = 0.7
+"""Below 1, as the whole prior holds silence back too much."""
+SCORE_SCALE = 3
+"""Spreads the scores about as far as a GMM's, so that the same beams and LM weights suit both."""
+
 
 class ScaledLikelihoods(nn.Module):
     """log p(frame | pdf) = log p(pdf | frame) - log p(pdf), up to a term that all pdfs share."""
@@ -21,7 +26,7 @@ class ScaledLikelihoods(nn.Module):
         self.log_priors = nn.Buffer(torch.tensor(log_priors, dtype=torch.float32))
 
     def forward(self, fbank: Tensor) -> Tensor:
-        return self.network(fbank) - self.log_priors
+        return SCORE_SCALE * (self.network(fbank) - PRIOR_POWER * self.log_priors)
 
 
 def export(network: Network, log_priors: Floats, mel_bins: int, path: Path) -> None:

@@ -8,7 +8,7 @@ import onnxruntime
 
 from hybrid.arrays import Floats
 from hybrid.errors import HybridError
-from hybrid.features.transforms import zero_mean
+from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
 from hybrid.search.scores import Scores
 
@@ -30,7 +30,7 @@ class NetworkModel:
         self._context, self._stride = int(facts["context"]), int(facts["stride"])
 
     def prepare(self, features: Utterances) -> Utterances:
-        return features.map(zero_mean)
+        return features.map(normalise)
 
     def scores(self, frames: Floats) -> Iterator[Scores]:
         """Blocks overlap by the network's context, and so equal one run over the whole."""

@@ -84,7 +84,10 @@ def cnn(options: NetworkOptions) -> nn.Module:
     return nn.Sequential(
         front := FrequencyConvolution(options.mel_bins),
         Dense(front.width, width, dropout),
-        *(Residual(Dense(width, width, dropout, 1, depth + 1)) for depth in range(options.layers)),
+        *(
+            Residual(Dense(width, width, dropout, 1, 1 + depth // 2))
+            for depth in range(options.layers)
+        ),
     )
 
 

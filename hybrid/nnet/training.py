@@ -10,13 +10,15 @@ from torch import Tensor
 
 from hybrid.arrays import Floats, Ints, owners
 from hybrid.errors import HybridError
-from hybrid.features.transforms import zero_mean
+from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.augment import Augmenter
+from hybrid.nnet.muon import Muon
 from hybrid.nnet.networks import STRIDE, Network
 from hybrid.parallel import jobs
 from hybrid.settings import FeatureOptions, NetworkOptions
 
+LABEL_SMOOTHING = 0.1
 CHUNK_FRAMES = 150
 BATCH_CHUNKS = 16
 WARM_UP_SHARE = 0.1
@@ -46,7 +48,7 @@ def one_cycle(done: float) -> float:
 def cross_entropy(log_posteriors: Tensor, pdfs: Tensor) -> Tensor:
     """Each output (batch, steps, pdfs) answers for STRIDE of the labels (batch, frames)."""
     chosen = log_posteriors.gather(2, pdfs.unflatten(1, (-1, STRIDE)))
-    return -chosen.mean()
+    return -torch.lerp(chosen.mean(), log_posteriors.mean(), LABEL_SMOOTHING)
 
 
 class NetworkTrainer:
@@ -57,9 +59,10 @@ class NetworkTrainer:
         torch.backends.cudnn.deterministic = True
         torch.manual_seed(seed)
         self.network = Network(options, speech.num_pdfs).to(self.device)
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
-        )
+        hidden = [p for p in self.network.encoder.parameters() if p.ndim == 2]
+        others = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
+        adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
+        self.optimisers = adam, Muon(hidden, WEIGHT_DECAY)
         self.epochs_done = 0
         self._augmenter = Augmenter(speech.fbank, speech.options) if options.augment else None
 
@@ -77,7 +80,7 @@ class NetworkTrainer:
             if len(pdfs) and pdfs[0] >= 0:
                 augment = self._augmenter
                 examples.append(
-                    augment(rng, frames, pdfs) if augment else (zero_mean(frames), pdfs)
+                    augment(rng, frames, pdfs) if augment else (normalise(frames), pdfs)
                 )
         frames, pdfs = (np.concatenate(side) for side in zip(*examples, strict=True))
         count = -(-len(pdfs) // CHUNK_FRAMES)
@@ -87,14 +90,14 @@ class NetworkTrainer:
         )
 
     def _step(self, frames: Floats, pdfs: Ints, done: float) -> float:
-        for group in self.optimiser.param_groups:
-            group["lr"] = self.options.learning_rate * one_cycle(done)
         inputs, labels = (torch.from_numpy(array).to(self.device) for array in (frames, pdfs))
         loss = cross_entropy(self.network(inputs), labels)
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.options.learning_rate * one_cycle(done)
+            optimiser.step()
         return loss.item()
 
     def train(self) -> Iterator[float]:
@@ -114,23 +117,23 @@ class NetworkTrainer:
             self.epochs_done = epoch + 1
             yield float(np.mean(losses))
 
+    def _tensors(self) -> dict[str, Tensor]:
+        """Everything that training changes, by name. They share memory with the originals."""
+        tensors = dict(self.network.state_dict())
+        for name, parameter in self.network.named_parameters():
+            for optimiser in self.optimisers:
+                moments = optimiser.state.get(parameter, {})
+                tensors |= {f"{name}/{key}": value for key, value in moments.items()}
+        return tensors
+
     def checkpoint(self) -> dict[str, Any]:
-        tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
-        for number, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"adam/{number}/{name}": value for name, value in moments.items()}
-        return {"epochs": self.epochs_done} | {k: v.cpu().numpy() for k, v in tensors.items()}
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        return arrays | {"epochs_done": self.epochs_done}
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
-        self.epochs_done = checkpoint["epochs"]
-        names = self.network.state_dict()
-        self.network.load_state_dict({n: torch.tensor(checkpoint[f"network/{n}"]) for n in names})
-        state = self.optimiser.state_dict()
-        for number, parameter in enumerate(self.network.parameters()):
-            # Fused Adam needs its moments laid out in memory as their parameter is.
-            state["state"][number] = {"step": torch.tensor(checkpoint[f"adam/{number}/step"])} | {
-                name: torch.empty_like(parameter).copy_(
-                    torch.tensor(checkpoint[f"adam/{number}/{name}"])
-                )
-                for name in ("exp_avg", "exp_avg_sq")
-            }
-        self.optimiser.load_state_dict(state)
+        self.epochs_done = checkpoint["epochs_done"]
+        # Optimisers make their moments in their first step; all that it changes is overwritten.
+        blank = np.zeros((2, CHUNK_FRAMES, self.options.mel_bins), np.float32)
+        self._step(blank, np.zeros((2, CHUNK_FRAMES), np.int64), done=0)
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(checkpoint[name]))

@@ -9,6 +9,7 @@ from hybrid.features.utterances import Utterances
 from hybrid.nnet import model
 from hybrid.nnet.augment import Augmenter
 from hybrid.nnet.export import export
+from hybrid.nnet.muon import orthogonalised
 from hybrid.nnet.networks import Network
 from hybrid.nnet.training import LabelledSpeech, NetworkTrainer
 from hybrid.settings import FeatureOptions, NetworkOptions
@@ -38,7 +39,7 @@ def test_onnx_in_blocks_is_the_network_over_the_priors(architecture, tmp_path, m
         frames = 10 * np.random.default_rng(0).standard_normal((count, 20), "f4")
         expected = network(torch.tensor(frames)[None])[0].detach().numpy().repeat(2, axis=0)[:count]
         found = np.concatenate([block.table for block in exported.scores(frames)])
-        np.testing.assert_allclose(found, expected - priors, atol=1e-4)
+        np.testing.assert_allclose(found, 3 * (expected - 0.7 * priors), atol=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ["dnn", "cnn"])
@@ -52,7 +53,7 @@ def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, t
 
     assert list(second.train()) == losses[1:]
     assert torch.equal(second.network.output.weight, whole.network.output.weight)
-    assert losses[-1] < 0.35
+    assert losses[-1] < 0.8 < losses[0]
 
 
 def test_augmentation_keeps_labels_with_their_frames(speech):
@@ -62,6 +63,13 @@ def test_augmentation_keeps_labels_with_their_frames(speech):
     assert frames.dtype == np.float32
     assert len({len(labels) for _, labels in results}) > 20
     assert (frames[:, :18].reshape(-1, 3, 6).sum(axis=2).argmax(axis=1) == labels).mean() > 0.85
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_muon_approaches_the_nearest_orthogonal_matrix(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, vt = torch.linalg.svd(matrix, full_matrices=False)
+    torch.testing.assert_close(u.T @ orthogonalised(matrix) @ vt.T, torch.eye(8), atol=0.35, rtol=0)
 
 
 def test_an_unseen_pdf_gains_nothing_from_its_prior(speech):
