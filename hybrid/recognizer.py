@@ -1,7 +1,7 @@
 """A model folder, opened for recognition."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from hybrid.nnet.model import NetworkModel
 
 FORMAT_VERSION = 1
+REFINING_BEAM = 0.7
+"""As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
 
 
 def write_manifest(
@@ -142,7 +144,9 @@ class Recognizer:
         turn = first
         for refining in (False, True):
             if refining:
-                (paths,) = self.search(turn, beam, [weights])
+                (paths,) = self.search(
+                    turn, replace(beam, beam=REFINING_BEAM * beam.beam), [weights]
+                )
             alignment = np.zeros(len(first.features.frames), np.int32)
             for path, start in zip(paths, first.features.bounds, strict=False):
                 alignment[start : start + len(path.alignment)] = path.alignment
@@ -165,6 +169,7 @@ class Recognizer:
 
     def transcribe_all(self, features: Sequence[Floats]) -> list[Transcript]:
         """Each recording counts as a speaker of its own, so that none changes another's result."""
+        features = [f[:0] if self.extractor.is_steady(f) else f for f in features]
         *_, words = self.decode(Utterances.join(features, range(len(features))))
         return [Transcript(said) for said in words]
 

@@ -73,7 +73,7 @@ class GmmOptions(TrainingOptions):
     """Of accumulating and updating. Mixtures grow during the first three quarters."""
     align_every: int = within(5, 1)
     leaves: int | None = within(None, 1)
-    """At most this many tied states, and never more than the data supports."""
+    """At most this many tied triphone states, and never more than the data supports."""
     gaussians: int | None = within(None, 1)
     """At most this many in all. Unset: from the amount of speech."""
     leaf_frames: float = within(100.0, 1)

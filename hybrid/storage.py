@@ -27,6 +27,8 @@ def reading(path: Path) -> Iterator[None]:
     """Turns the ways in which a stored file can be damaged into one message."""
     try:
         yield
+    except FileNotFoundError:
+        raise HybridError(f"{path}: the file is missing; run its stage to the end") from None
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise HybridError(f"{path}: the file is damaged ({error})") from None
 

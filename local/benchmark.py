@@ -33,7 +33,8 @@ def error_rates(exp: Path) -> str:
 
 def whole_recipe(corpus: Path, out: Path) -> str:
     seconds, gigabytes = measure([str(ROOT / "run.sh")], corpus, out / corpus.name)
-    return f"{corpus.name}: {seconds:.0f} s, {gigabytes:.2f} GB; test WER {error_rates(out / corpus.name)}"
+    rates = error_rates(out / corpus.name)
+    return f"{corpus.name}: {seconds:.0f} s, {gigabytes:.2f} GB; test WER {rates}"
 
 
 def kaldi_seconds(recipe: Path, corpus: Path, out: Path) -> float:

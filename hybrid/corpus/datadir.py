@@ -41,14 +41,14 @@ def read_table(path: Path) -> dict[str, Entry]:
     return table
 
 
-def _audio_path(entry: Entry, scp: Path, corpus: Path) -> str:
+def _audio_path(entry: Entry, scp: Path, homes: tuple[Path, ...]) -> str:
     if entry.value.endswith("|"):
         raise HybridError(f"{scp}:{entry.line}: commands are not run; name the audio file itself")
     if not entry.value:
         raise HybridError(f"{scp}:{entry.line}: expected an id and then an audio file")
     name = entry.value.strip('"')
-    places = [folder / name for folder in (corpus, scp.parent, Path.cwd())]
-    return str(next((place for place in places if place.exists()), places[0]).absolute())
+    places = [home / name for home in homes]
+    return str(next((place for place in places if place.exists()), places[0]))
 
 
 def _speakers(folder: Path, ids: list[str]) -> dict[str, str]:
@@ -73,7 +73,8 @@ def read_data_dir(folder: Path, corpus: Path) -> list[Utterance]:
     if (folder / "segments").exists():
         raise HybridError(f"{folder / 'segments'}: not supported; give each utterance its own file")
     scp, text = folder / "wav.scp", folder / "text"
-    audio = {key: _audio_path(entry, scp, corpus) for key, entry in read_table(scp).items()}
+    homes = corpus.resolve(), folder.resolve(), Path.cwd()
+    audio = {key: _audio_path(entry, scp, homes) for key, entry in read_table(scp).items()}
     transcripts = read_table(text)
     for entry in transcripts.values():
         if reserved := sorted(RESERVED_WORDS.intersection(entry.value.split())):

@@ -32,13 +32,14 @@ def read_sets(corpus: Path, held_out_share: float) -> dict[str, list[Utterance]]
     train = corpus / "train" if (corpus / "train").is_dir() else corpus
     if not (train / "wav.scp").exists():
         raise HybridError(f"{corpus}: found neither train/wav.scp nor wav.scp")
-    sets = {"train": read_data_dir(train, corpus)}
+    sets = {"train": [utterance for utterance in read_data_dir(train, corpus) if utterance.audio]}
     for name in ("test", "dev"):
         if (corpus / name).is_dir():
             sets[name] = read_data_dir(corpus / name, corpus)
-            known = {utterance.speaker for utterance in sets["train"]}
-            if shared := sorted(known & {utterance.speaker for utterance in sets[name]}):
-                warn(f"{name} shares speakers with train, which flatters its WER: {some(shared)}")
+            own = {utterance.speaker for utterance in sets[name]}
+            for other, utterances in sets.items():
+                if other != name and (shared := sorted(own & {u.speaker for u in utterances})):
+                    warn(f"{name} shares speakers with {other}, which flatters WER: {some(shared)}")
             continue
         sets["train"], sets[name] = hold_out(sets["train"], held_out_share)
         if not sets["train"]:

@@ -120,8 +120,8 @@ def accumulate(
 ) -> GmmStats:
     """Sufficient statistics of `frames` (frames, dim) under `pdfs` (frames,); -1 skips a frame.
 
-    Each frame counts by its entry in `weights`. Given `summed`, the posteriors still come from `frames`,
-    but the sums are of these.
+    Each frame counts by its entry in `weights`. Given `summed`, the posteriors still come from
+    `frames`, but the sums are of these.
     """
     moments = np.zeros_like(gmm.natural)
     summed = frames[:0] if summed is None else summed

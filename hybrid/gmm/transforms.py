@@ -17,7 +17,7 @@ from hybrid.parallel import map_shards
 SWEEPS = 10
 BLOCK_FRAMES = 256
 PRIOR_FRAMES = 100.0
-"""Drawn, in effect, from the model itself. They hold a brief speaker's fMLLR near identity."""
+"""Drawn, in effect, from the model itself. They hold a transform of few frames near identity."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,16 @@ def maximise(stats: TransformStats) -> Floats:
     return w.astype(np.float32)
 
 
+def _prior_counts(gmm: DiagGmm) -> Floats:
+    return gmm.weights * (PRIOR_FRAMES / gmm.weights.sum())
+
+
+def _prior_scatter(gmm: DiagGmm) -> Floats:
+    """What the spread of the prior's frames about their means adds to G."""
+    variances = (_prior_counts(gmm)[:, None] / gmm.variances).T @ gmm.variances
+    return np.pad(variances, ((0, 0), (0, 1)))[:, None] * np.eye(gmm.dim + 1)
+
+
 def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     """The rotation (dim, dim) that suits diagonal covariances best; pdf -1 skips a frame."""
 
@@ -131,17 +141,8 @@ def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Float
     # Σ γ (x - μ)(x - μ)ᵀ = Σ γ xxᵀ - n μμᵀ, if μ is the mean of these very frames.
     counts = total[:, 2 * dim]
     centred = replace(gmm, means=total[:, :dim] / np.maximum(counts, 1e-6)[:, None])
-    scatter = (stats.g - _stats_of_means(centred, counts).g)[:, :dim, :dim]
-    return maximise(TransformStats(stats.beta, np.zeros((dim, dim)), scatter))
-
-
-def _fmllr_prior(gmm: DiagGmm) -> TransformStats:
-    """The expected statistics of the model's own output, whose optimum is the identity."""
-    counts = gmm.weights * (PRIOR_FRAMES / gmm.weights.sum())
-    stats = _stats_of_means(gmm, counts)
-    diagonal = np.arange(gmm.dim)
-    stats.g[:, diagonal, diagonal] += (counts[:, None] / gmm.variances).T @ gmm.variances
-    return stats
+    scatter = (stats.g - _stats_of_means(centred, counts).g + _prior_scatter(gmm))[:, :dim, :dim]
+    return maximise(TransformStats(stats.beta + PRIOR_FRAMES, np.zeros((dim, dim)), scatter))
 
 
 def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs: Ints) -> Floats:
@@ -149,7 +150,8 @@ def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs
 
     Posteriors come from `adapted`: the same frames under the transforms so far.
     """
-    prior = _fmllr_prior(gmm)
+    prior = _stats_of_means(gmm, _prior_counts(gmm))
+    prior = replace(prior, g=prior.g + _prior_scatter(gmm))
 
     def estimate(span: slice) -> Floats:
         used = pdfs[span] >= 0

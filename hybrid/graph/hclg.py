@@ -3,6 +3,7 @@
 import kaldifst
 import numpy as np
 
+from hybrid.errors import HybridError
 from hybrid.graph.fst import EPSILON, Fst, make_arcs
 from hybrid.graph.grammar import ngram_fst
 from hybrid.graph.hmms import add_self_loops, add_transition_costs, expand_triphones
@@ -18,6 +19,8 @@ def _compose_and_optimise(left: Fst, right: OpenFst) -> OpenFst:
     kaldifst.arcsort(sorted_left, "olabel")
     kaldifst.arcsort(right, "ilabel")
     result = kaldifst.compose(sorted_left, right)
+    if not result.num_states:
+        raise HybridError("no sentence of the language model can be said with the lexicon's words")
     kaldifst.determinize_star(result, use_log=True)
     kaldifst.minimize_encoded(result)
     return result

@@ -88,6 +88,8 @@ def _make_way(run: Run) -> None:
 
 
 def run_stage(run: Run, name: str) -> None:
+    if not run.corpus.is_dir():
+        raise HybridError(f"{run.corpus}: there is no such corpus folder")
     if run.corpus.resolve() in (run.exp.root.resolve(), (run.exp.root / "data").resolve()):
         raise HybridError(f"--exp {run.exp.root} would write into the corpus; pick another folder")
     lexicon = _given_lexicon(run)
@@ -104,7 +106,7 @@ def run_stage(run: Run, name: str) -> None:
     train_words = _words(sets["train"])
     if run.config.corpus.language == "es":
         lexicon = lexicon.with_spanish([*lm_words, *(word for s in sentences for word in s)])
-    speech = {word for word in lexicon.words if lexicon.is_speech(word)}
+    speech = {word for word in lexicon.words if lexicon.is_speech(word) and not is_tag(word)}
     if speech.isdisjoint(train_words):
         raise HybridError(f"{run.corpus}: no word of the training transcripts is in the lexicon")
 

@@ -18,7 +18,7 @@ from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
 from hybrid.textfile import numbered_lines, write_lines
 
-SEARCH_CODE = ["search/*", "recognizer", "recipe/decoding", "recipe/tuning"]
+SEARCH_CODE = ["search/*", "recognizer", "recipe/decoding", "recipe/tuning", "report/wer"]
 
 
 def load_pronouncer(run: Run, step: str) -> Pronouncer:
@@ -42,7 +42,11 @@ def make_graph(run: Run, system: str) -> None:
 
     settings = run.config.lang.silence_probability
     run.exp.step(
-        f"{system}/graph", build, needs=[system, "data/lm"], settings=settings, code=["graph/*"]
+        f"{system}/graph",
+        build,
+        needs=[system, "data/lm"],
+        settings=settings,
+        code=["graph/*", "lang/*"],
     )
 
 

@@ -75,7 +75,13 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
 
     step = step_name(extractor, name)
     settings = extractor, [_file_state(file) for file in files]
-    exp.step(step, build, needs=[f"data/{name}"], settings=settings, code=["features/*", "audio"])
+    exp.step(
+        step,
+        build,
+        needs=[f"data/{name}"],
+        settings=settings,
+        code=["features/*", "audio", "arrays"],
+    )
     return step
 
 

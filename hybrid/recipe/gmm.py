@@ -29,10 +29,10 @@ def _report_gaps(
 ) -> None:
     """Names the utterances that did not align, and the phones that no frame trained."""
     bounds, ids = data.mfcc.bounds, prepared.utterance_ids(run.exp, "train")
-    unaligned = (np.diff(bounds) > 0) & (state.alignment.take(bounds[:-1], mode="clip") == 0)
+    unaligned = (np.diff(bounds) == 0) | (state.alignment.take(bounds[:-1], mode="clip") == 0)
     if left_out := [ids[index] for index in np.flatnonzero(unaligned)]:
         write_lines(draft.folder / "unaligned.txt", left_out)
-        warn(f"{name}: left out, as they do not fit their transcripts: {some(left_out)}")
+        warn(f"{name}: left out, as audio and transcript do not fit: {some(left_out)}")
     heard = np.unique(
         state.hmm.phone_of_pdf[state.hmm.pdf_of[state.alignment[state.alignment > 0]]]
     )
@@ -88,7 +88,7 @@ def run_stage(run: Run, name: str) -> None:
             run.config.lang.silence_probability,
             run.config.seed,
         ),
-        code=["gmm/*", "hmm/*", "graph/*", "search/*"],
+        code=["gmm/*", "hmm/*", "graph/*", "search/*", "recipe/gmm"],
     )
     if options.decode:
         make_graph(run, name)

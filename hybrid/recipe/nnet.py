@@ -20,7 +20,7 @@ from hybrid.settings import NetworkOptions
 def run_stage(run: Run, name: str) -> None:
     exp = run.exp
     options: NetworkOptions = getattr(run.config, name)
-    teacher = options.align_from or run.gmm_before(name) or "mono"
+    teacher = run.teacher_of(name)
     exp.require(teacher)
     extractor = Extractor(
         "fbank", replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
@@ -68,7 +68,11 @@ def run_stage(run: Run, name: str) -> None:
         shutil.copytree(source, draft.folder, ignore=skip, dirs_exist_ok=True)
 
     exp.step(
-        name, build, needs=[features, teacher], settings=(options, run.config.seed), code=["nnet/*"]
+        name,
+        build,
+        needs=[features, teacher],
+        settings=(options, run.config.seed),
+        code=["nnet/*", "recipe/nnet"],
     )
     make_graph(run, teacher)
     exp.step(f"{name}/graph", copy_graph, needs=[name, f"{teacher}/graph"])

@@ -8,8 +8,7 @@ import numpy as np
 
 from hybrid import storage
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Experiment
-from hybrid.recipe.stages import STAGES, Run
+from hybrid.recipe.stages import Run
 from hybrid.report.table import SystemResult, table_lines
 from hybrid.report.wer import Errors
 
@@ -21,8 +20,9 @@ class Decode:
     result: Errors
 
 
-def _decodes(exp: Experiment, name: str) -> Iterator[Decode]:
-    systems = [s for s in STAGES if s.is_system and exp.current(f"{s.name}/decode_{name}")]
+def _decodes(run: Run, name: str) -> Iterator[Decode]:
+    exp = run.exp
+    systems = [s for s in run.decoded_systems() if exp.current(f"{s.name}/decode_{name}")]
     words = np.array([len(said) for said in prepared.transcripts(exp, name)] if systems else [])
     for stage in systems:
         folder = f"{stage.name}/decode_{name}"
@@ -43,16 +43,17 @@ def _decodes(exp: Experiment, name: str) -> Iterator[Decode]:
             yield Decode(row, result)
 
 
-def write_results(exp: Experiment) -> None:
-    rows = [decode.row for name in ("dev", "test") for decode in _decodes(exp, name)]
-    storage.save_json(exp.root / "results.json", rows)
+def write_results(run: Run) -> None:
+    rows = [decode.row for name in ("dev", "test") for decode in _decodes(run, name)]
+    storage.save_json(run.exp.root / "results.json", rows)
 
 
 def results_table(run: Run) -> list[str]:
-    dev = {decode.row["system"]: decode.result for decode in _decodes(run.exp, "dev")}
+    run.exp.require("data/test")
+    dev = {decode.row["system"]: decode.result for decode in _decodes(run, "dev")}
     systems = [
         SystemResult(name, test.row["family"], dev[name], test.result, test.row["train_seconds"])
-        for test in _decodes(run.exp, "test")
+        for test in _decodes(run, "test")
         if (name := test.row["system"]) in dev
     ]
     if not systems:

@@ -1,10 +1,10 @@
 """The list of stages, written once for `run.sh` and for `hybrid run`."""
 
-import json
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError, did_you_mean
 from hybrid.recipe.config import read_config
@@ -55,7 +55,9 @@ class Run:
 
     def stages(self, first: str | None = None, last: str | None = None) -> list[Stage]:
         """Those that the config asks for. Every GMM grows from the monophones."""
-        start, stop = (STAGES.index(stage_named(name)) for name in (first or "data", last or "cnn"))
+        start, stop = (
+            STAGES.index(stage_named(n)) for n in (first or "data", last or STAGES[-1].name)
+        )
         wanted = {"mono", *(self.config.systems or (stage.name for stage in STAGES))}
         chosen = [s for s in STAGES[start : stop + 1] if s.name in wanted or not s.is_system]
         if start > stop:
@@ -68,6 +70,18 @@ class Run:
         earlier = [s.name for s in self.stages(last=name) if s.module == "gmm" and s.name != name]
         return earlier[-1] if earlier else None
 
+    def teacher_of(self, network: str) -> str:
+        """The GMM whose alignments a network learns."""
+        gmms = [stage.name for stage in self.stages() if stage.module == "gmm"]
+        teacher = getattr(self.config, network).align_from or gmms[-1]
+        if teacher not in gmms:
+            raise HybridError(f'{network}.align_from is "{teacher}", which "systems" leaves out')
+        return teacher
+
+    def decoded_systems(self) -> list[Stage]:
+        systems = (stage for stage in self.stages() if stage.is_system)
+        return [s for s in systems if s.module == "nnet" or getattr(self.config, s.name).decode]
+
     def execute(self, stage: Stage) -> None:
         from hybrid.recipe.results import write_results
 
@@ -77,7 +91,7 @@ class Run:
             try:
                 import_module(f"hybrid.recipe.{stage.module}").run_stage(self, stage.name)
             finally:
-                write_results(self.exp)
+                write_results(self)
             if self.exp.steps_done == before:
                 say(f"{stage.name}: up to date")
 
@@ -91,11 +105,13 @@ class Run:
 
 
 def recorded_corpus(exp: Path) -> Path | None:
-    return Path(json.loads(path.read_bytes())) if (path := exp / CORPUS_RECORD).exists() else None
+    return Path(storage.load_json(path)) if (path := exp / CORPUS_RECORD).exists() else None
 
 
 def open_run(corpus: Path, configs: list[Path], exp: Path) -> Run:
     """The settings are the defaults, then the corpus's own `recipe.toml`, then `configs`."""
-    if not corpus.is_dir():
-        raise HybridError(f"{corpus}: there is no such corpus folder")
-    return Run(corpus, read_config([*corpus.glob("recipe.toml"), *configs]), Experiment(exp))
+    run = Run(corpus, read_config([*corpus.glob("recipe.toml"), *configs]), Experiment(exp))
+    for stage in run.stages():
+        if stage.module == "nnet":
+            run.teacher_of(stage.name)  # so that a wrong one stops the run before it starts
+    return run

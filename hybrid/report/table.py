@@ -54,7 +54,9 @@ def table_lines(systems: Sequence[SystemResult], speakers: Ints) -> Iterator[str
     yield ""
     size = f"{systems[0].test.words.sum()} words, {len(speakers)} utterances, {count} speakers"
     yield f"Word and sentence error rates in percent. Test: {size}."
-    if enough:
+    if count == len(speakers):
+        yield "Each utterance counts as a speaker; if voices recur, the intervals are too narrow."
+    elif enough:
         yield "Intervals resample speakers."
     else:
         yield "With so few speakers, intervals resample utterances and hold for these voices only."

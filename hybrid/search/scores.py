@@ -86,7 +86,7 @@ def table_row(scores: Scores, t: int) -> int:
 
 @kernel
 def group_terms(weights: Floats, inputs: Floats, terms: Floats) -> None:
-    """terms[k, m] = weights[m] · inputs[k] for up to GROUP inputs, reading each weight only once."""
+    """terms[k, m] = weights[m] · inputs[k] for up to GROUP inputs, reading each weight once."""
     last = len(inputs) - 1
     x0, x1, x2, x3 = inputs[0], inputs[min(1, last)], inputs[min(2, last)], inputs[last]
     for m in range(len(weights)):

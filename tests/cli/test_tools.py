@@ -51,8 +51,16 @@ def test_a_bad_file_spoils_no_other(system, finished_run, calls, tmp_path):
     assert [bool(line.split("\t")[1]) for line in done.stdout.splitlines()] == [False, True]
 
 
+@pytest.mark.parametrize("system", ["mono", "tri3", "cnn"])
+@pytest.mark.parametrize("level", [0, 0.05])
+def test_silence_and_steady_noise_hold_no_words(system, level, finished_run, tmp_path):
+    audio = write_wav(tmp_path / "a.wav", np.random.default_rng(0).normal(0, level, 40000))
+    assert Recognizer(finished_run[0] / system).transcribe(audio).words == []
+
+
 def test_recognition_needs_no_torch(finished_run, calls):
-    code = "import hybrid, sys; hybrid.Recognizer(sys.argv[1]).transcribe(sys.argv[2]); print(*sys.modules)"
+    code = "import hybrid, sys; hybrid.Recognizer(sys.argv[1]).transcribe(sys.argv[2])"
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output(
         [sys.executable, "-c", code, finished_run[0] / "cnn", calls[0][0]]
     )

@@ -72,9 +72,18 @@ def write_speakers(folder, count):
 
 def test_missing_sets_are_split_off_by_speaker(tmp_path):
     write_speakers(tmp_path / "train", 20)
+    with (tmp_path / "train/text").open("a") as text:
+        text.writelines(f"without-audio-{n} uno\n" for n in range(50))
     speakers = [{u.speaker for u in part} for part in read_sets(tmp_path, 0.1).values()]
     assert [len(names) for names in speakers] == [16, 2, 2]
     assert len(set.union(*speakers)) == 20
+
+
+def test_speakers_shared_by_dev_and_test_are_named(tmp_path, capsys):
+    for name in ("train", "dev", "test"):
+        write_speakers(tmp_path / name, 1)
+    read_sets(tmp_path, 0.1)
+    assert "dev shares speakers with test, which flatters WER: s0" in capsys.readouterr().err
 
 
 def test_one_speaker_cannot_be_split(tmp_path):

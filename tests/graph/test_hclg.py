@@ -5,6 +5,7 @@ import kaldifst
 import numpy as np
 import pytest
 
+from hybrid.errors import HybridError
 from hybrid.graph.grammar import ngram_fst
 from hybrid.graph.hclg import build_hclg
 from hybrid.graph.openfst import from_kaldifst, write_openfst
@@ -54,6 +55,12 @@ def test_g_backs_off_as_the_model_does(order):
             arc = arcs[labels.pop(0) if labels and labels[0] in arcs else 99]
             state, cost = arc["target"], cost + arc["cost"]
         assert cost + g.final[state] == pytest.approx(lm_cost(ngrams, sentence), abs=1e-4)
+
+
+def test_a_language_model_that_cannot_be_said_is_refused():
+    ngrams = {("<s>",): (-99, -99), ("</s>",): (-1, 0), ("a",): (-1, 0), ("<s>", "absent"): (0, 0)}
+    with pytest.raises(HybridError, match="no sentence"):
+        build_hclg(random_hmm(np.random.default_rng(0)), PRONOUNCER, ngrams)
 
 
 def test_the_graph_is_deterministic_and_openfst_reads_it(tmp_path):

@@ -53,7 +53,7 @@ def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, t
 
     assert list(second.train()) == losses[1:]
     assert torch.equal(second.network.output.weight, whole.network.output.weight)
-    assert losses[-1] < 0.8 < losses[0]
+    assert losses[-1] < min(0.7, losses[0])
 
 
 def test_augmentation_keeps_labels_with_their_frames(speech):

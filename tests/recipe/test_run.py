@@ -56,7 +56,11 @@ def test_each_stage_has_its_script():
 
 def test_a_rerun_redoes_only_what_changed(exp, small_corpus, tmp_path):
     common = "--corpus", small_corpus, "--exp", exp
-    assert redone(*common) == []
+    assert redone("--corpus", small_corpus / "train/..", "--exp", exp) == []
+
+    only_mono = write(tmp_path / "c.toml", 'systems = ["mono"]')
+    assert redone(*common, "--config", only_mono) == []
+    assert {system for system, _ in rows(exp)} == {"mono"}
 
     config = write(tmp_path / "c.toml", "decode.beam = 9")
     steps = redone(*common, "--config", config, "--stage", "tri1", "--stop-stage", "tri1")
@@ -113,6 +117,17 @@ def test_a_flawed_corpus_trains_and_mending_it_redoes_little(small_corpus, tmp_p
     assert redone(*arguments)[:2] == ["data/lm", "mono/graph"]
 
 
+def test_one_file_is_enough_to_train_and_tags_are_not_scored(small_corpus, tmp_path):
+    audio, corpus = small_corpus / "audio/af_alloy0/af_alloy0-00.opus", tmp_path / "corpus"
+    for name in ("train", "dev", "test"):
+        write(corpus / name / "wav.scp", f"u {audio}")
+        write(corpus / name / "text", "u <noise> uno dos")
+    write(corpus / "lexicon.txt", "uno u n o\ndos d o s\ntres t r e s\n<noise> NSN")
+    hybrid("run", "--corpus", corpus, "--exp", tmp_path / "exp", "--stop-stage", "tri3")
+    assert rows(tmp_path / "exp")["tri3", "test"]["words"] == 2
+    assert "noise" not in (tmp_path / "exp/tri3/decode_test/text").read_text()
+
+
 def test_another_corpus_never_overwrites_models(exp, finished_run):
     other = "--corpus", ROOT / "data", "--exp", exp
     assert "holds a run on" in refusal("run", *other, "--stage", "tri1")
@@ -139,6 +154,8 @@ def test_mistakes_get_one_clear_line(small_corpus, tmp_path):
     assert "absent.toml: No such file" in refusal(*run, small_corpus, "--config", "absent.toml")
     assert 'did you mean "mono"' in refusal(*run, small_corpus, "--stage", "moon")
     assert "run the earlier stages" in refusal(*run, small_corpus, "--stage", "tri1")
+    config = write(tmp_path / "c.toml", 'systems = ["dnn"]\ndnn.align_from = "tri3"')
+    assert "leaves out" in refusal(*run, small_corpus, "--config", config)
     write_wav(tmp_path / "c/a.wav", np.zeros(800))
     write(tmp_path / "c/wav.scp", "a a.wav")
     assert "no lexicon.txt" in refusal(*run, tmp_path / "c")
