@@ -53,9 +53,9 @@ class BeamOptions:
 @dataclass(frozen=True)
 class DecodeOptions(BeamOptions):
     lm_weights: tuple[float, ...] = within(
-        (6.0, 8.0, 10.0, 12.0, 14.0, 17.0, 20.0, 24.0), 0.1, 1000
+        (6.0, 8.0, 10.0, 12.0, 14.0, 17.0, 20.0, 24.0, 28.0), 0.1, 1000
     )
-    word_penalties: tuple[float, ...] = within((-1.0, 0.0, 1.0, 2.0), -1000, 1000)
+    word_penalties: tuple[float, ...] = within((-2.0, -1.0, 0.0, 1.0, 2.0), -1000, 1000)
     """Dev picks one of each. A positive penalty favours fewer words."""
 
 
@@ -96,11 +96,11 @@ class NetworkOptions(TrainingOptions):
     """Hidden layers after the input layer."""
     width: int = within(256, 8, 8192)
     dropout: float = within(0.0, 0, 0.9)
-    epochs: int = within(20, 1)
+    epochs: int = within(26, 1)
     learning_rate: float = within(0.005, 1e-7, 1)
     """The peak of the one-cycle schedule."""
     augment: bool = True
-    """Draws new noise, reverberation, colouring, warping, tempo and masks in every epoch."""
+    """Draws new words, voices, rooms, noise and masks in every epoch."""
 
 
 @dataclass(frozen=True)
@@ -116,5 +116,5 @@ class Config:
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
     tri3: GmmOptions = GmmOptions()
-    dnn: NetworkOptions = NetworkOptions(width=320, epochs=16)
+    dnn: NetworkOptions = NetworkOptions(width=320, epochs=10)
     cnn: NetworkOptions = NetworkOptions(architecture="cnn")

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from hybrid.arrays import Floats
-from hybrid.nnet.networks import STRIDE, Network
+from hybrid.nnet.networks import Network
 
 PRIOR_POWER = 0.7
 """Below 1, as the whole prior holds silence back too much."""
-SCORE_SCALE = 3
+SCORE_SCALE = 2.5
 """Spreads the scores about as far as a GMM's, so that the same beams and LM weights suit both."""
 
 
@@ -46,5 +46,5 @@ def export(network: Network, log_priors: Floats, mel_bins: int, path: Path) -> N
     # Nodes carry stack traces, whose paths are nobody's business once the model is shared.
     for node in model.graph.node:
         del node.metadata_props[:]
-    onnx.helper.set_model_props(model, {"context": str(network.context), "stride": str(STRIDE)})
+    onnx.helper.set_model_props(model, {"context": str(network.context)})
     onnx.save(model, path)

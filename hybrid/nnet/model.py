@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import onnxruntime
 
 from hybrid.arrays import Floats
@@ -26,8 +25,7 @@ class NetworkModel:
             )
         except Exception:  # onnxruntime's errors share no narrower base
             raise HybridError(f"{path}: the file is damaged") from None
-        facts = self._session.get_modelmeta().custom_metadata_map
-        self._context, self._stride = int(facts["context"]), int(facts["stride"])
+        self._context = int(self._session.get_modelmeta().custom_metadata_map["context"])
 
     def prepare(self, features: Utterances) -> Utterances:
         return features.map(normalise)
@@ -39,4 +37,4 @@ class NetworkModel:
             block = frames[start - before : start + BLOCK_FRAMES + self._context]
             table = self._session.run(None, {"fbank": block[None]})[0][0]
             count = min(BLOCK_FRAMES, len(frames) - start)
-            yield Scores.known(np.repeat(table, self._stride, axis=0)[before : before + count])
+            yield Scores.known(table[before : before + count])

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from hybrid.settings import NetworkOptions
 
 STRIDE = 2
-"""Networks run at half the frame rate, which halves their cost; each output serves two frames."""
+"""Hidden layers run at half the frame rate, which halves their cost; a step scores two frames."""
 
 
 class Dense(nn.Module):
@@ -95,12 +95,15 @@ ENCODERS = {"dnn": dnn, "cnn": cnn}
 
 
 class Network(nn.Module):
-    """From fbank (batch, frames, bins) to log posteriors (batch, frames / STRIDE, pdfs)."""
+    """From fbank (batch, frames, bins) to log posteriors (batch, frames, pdfs).
+
+    The frames are rounded up to a multiple of STRIDE.
+    """
 
     def __init__(self, options: NetworkOptions, pdfs: int) -> None:
         super().__init__()
         self.encoder = ENCODERS[options.architecture](options)
-        self.output = nn.Linear(options.width, pdfs)
+        self.output = nn.Linear(options.width, STRIDE * pdfs)
 
     @property
     def context(self) -> int:
@@ -108,4 +111,5 @@ class Network(nn.Module):
         return STRIDE * sum(getattr(module, "reach", 0) for module in self.modules())
 
     def forward(self, fbank: Tensor) -> Tensor:
-        return self.output(self.encoder(fbank)).log_softmax(dim=-1)
+        logits = self.output(self.encoder(fbank)).unflatten(2, (STRIDE, -1)).flatten(1, 2)
+        return logits.log_softmax(dim=-1)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,11 @@ from hybrid.arrays import Floats, Ints, owners
 from hybrid.errors import HybridError
 from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
+from hybrid.hmm.model import Hmm
 from hybrid.nnet.augment import Augmenter
 from hybrid.nnet.muon import Muon
-from hybrid.nnet.networks import STRIDE, Network
+from hybrid.nnet.networks import Network
+from hybrid.nnet.recombine import recombined
 from hybrid.parallel import jobs
 from hybrid.settings import FeatureOptions, NetworkOptions
 
@@ -30,13 +34,17 @@ GRADIENT_LIMIT = 2.0
 class LabelledSpeech:
     fbank: Utterances
     options: FeatureOptions
-    pdfs: Ints
-    """(frames,): -1 throughout an utterance that has no alignment."""
-    num_pdfs: int
+    alignment: Ints
+    hmm: Hmm
+
+    @cached_property
+    def pdfs(self) -> Ints:
+        """(frames,): -1 throughout an utterance that has no alignment."""
+        return self.hmm.pdf_of[self.alignment]
 
     def log_priors(self) -> Floats:
         """A pdf that was never seen gets a large prior, lest dividing by it make it likely."""
-        counts = np.bincount(self.pdfs[self.pdfs >= 0], minlength=self.num_pdfs)
+        counts = np.bincount(self.pdfs[self.pdfs >= 0], minlength=self.hmm.num_pdfs)
         return np.log(np.where(counts > 0, counts + 10, counts.max()) / counts.sum())
 
 
@@ -46,8 +54,8 @@ def one_cycle(done: float) -> float:
 
 
 def cross_entropy(log_posteriors: Tensor, pdfs: Tensor) -> Tensor:
-    """Each output (batch, steps, pdfs) answers for STRIDE of the labels (batch, frames)."""
-    chosen = log_posteriors.gather(2, pdfs.unflatten(1, (-1, STRIDE)))
+    """Of `log_posteriors` (batch, frames, pdfs) against smoothed labels (batch, frames)."""
+    chosen = log_posteriors.gather(2, pdfs[..., None])
     return -torch.lerp(chosen.mean(), log_posteriors.mean(), LABEL_SMOOTHING)
 
 
@@ -58,7 +66,7 @@ class NetworkTrainer:
         torch.set_num_threads(jobs())
         torch.backends.cudnn.deterministic = True
         torch.manual_seed(seed)
-        self.network = Network(options, speech.num_pdfs).to(self.device)
+        self.network = Network(options, speech.hmm.num_pdfs).to(self.device)
         hidden = [p for p in self.network.encoder.parameters() if p.ndim == 2]
         others = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
         adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
@@ -75,10 +83,13 @@ class NetworkTrainer:
         weights = fbank.speaker_weights(self.options.speaker_share)[fbank.speakers]
         draws = weights / np.average(weights, weights=np.diff(fbank.bounds))
         times = (draws + rng.random(len(fbank))).astype(int)
+        if augment := self._augmenter:
+            utterances = recombined(rng, fbank, self.speech.alignment, self.speech.hmm)
+        else:
+            utterances = [np.arange(*bounds) for bounds in pairwise(fbank.bounds)]
         for index in rng.permutation(owners(times)).tolist():
-            frames, pdfs = fbank[index], self.speech.pdfs[fbank.span(range(index, index + 1))]
+            frames, pdfs = fbank.frames[utterances[index]], self.speech.pdfs[utterances[index]]
             if len(pdfs) and pdfs[0] >= 0:
-                augment = self._augmenter
                 examples.append(
                     augment(rng, frames, pdfs) if augment else (normalise(frames), pdfs)
                 )

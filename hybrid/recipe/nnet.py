@@ -42,9 +42,7 @@ def run_stage(run: Run, name: str) -> None:
             raise HybridError(
                 f"the audio has changed since {teacher} was trained; run without --stage"
             )
-        speech = LabelledSpeech(
-            fbank, extractor.options, hmm.pdf_of[aligned.alignment], hmm.num_pdfs
-        )
+        speech = LabelledSpeech(fbank, extractor.options, aligned.alignment, hmm)
         trainer = NetworkTrainer(speech, options, run.config.seed)
         if draft.checkpoint.exists():
             trainer.restore(storage.load_arrays(draft.checkpoint))

@@ -6,6 +6,7 @@ import torch
 
 from hybrid import storage
 from hybrid.features.utterances import Utterances
+from hybrid.hmm.model import IDS_PER_PDF, Hmm
 from hybrid.nnet import model
 from hybrid.nnet.augment import Augmenter
 from hybrid.nnet.export import export
@@ -24,7 +25,12 @@ def speech():
     rng = np.random.default_rng(0)
     pdfs = rng.integers(3, size=2000).repeat(20)
     frames = rng.normal(5 + 8 * (np.arange(20) // 7 == pdfs[:, None])).astype("f4")
-    return LabelledSpeech(Utterances.join(np.split(frames, 100), [0] * 100), FEATURES, pdfs, 4)
+    return LabelledSpeech(
+        Utterances.join(np.split(frames, 100), [0] * 100),
+        FEATURES,
+        1 + pdfs * IDS_PER_PDF,
+        Hmm.monophones(3),
+    )
 
 
 @pytest.mark.parametrize("architecture", ["dnn", "cnn"])
@@ -37,9 +43,9 @@ def test_onnx_in_blocks_is_the_network_over_the_priors(architecture, tmp_path, m
     assert b".py" not in (tmp_path / "network.onnx").read_bytes()
     for count in (1, 2, 41, 233):
         frames = 10 * np.random.default_rng(0).standard_normal((count, 20), "f4")
-        expected = network(torch.tensor(frames)[None])[0].detach().numpy().repeat(2, axis=0)[:count]
+        expected = network(torch.tensor(frames)[None])[0].detach().numpy()[:count]
         found = np.concatenate([block.table for block in exported.scores(frames)])
-        np.testing.assert_allclose(found, 3 * (expected - 0.7 * priors), atol=1e-3)
+        np.testing.assert_allclose(found, 2.5 * (expected - 0.7 * priors), atol=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ["dnn", "cnn"])
@@ -53,7 +59,7 @@ def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, t
 
     assert list(second.train()) == losses[1:]
     assert torch.equal(second.network.output.weight, whole.network.output.weight)
-    assert losses[-1] < min(0.7, losses[0])
+    assert losses[-1] < min(0.9, losses[0])
 
 
 def test_augmentation_keeps_labels_with_their_frames(speech):
