@@ -69,7 +69,7 @@ class TrainingOptions:
 class GmmOptions(TrainingOptions):
     decode: bool = True
     """False trains the system only for its alignments."""
-    passes: int = within(16, 1, 1000)
+    passes: int = within(28, 1, 1000)
     """Of accumulating and updating. Mixtures grow during the first three quarters."""
     align_every: int = within(5, 1)
     leaves: int | None = within(None, 1)

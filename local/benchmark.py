@@ -7,12 +7,10 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
 RACE = ["--config", str(ROOT / "conf/kaldi_an4.toml"), "--stop-stage", "tri3"]
-RACES = 3
 
 
 def measure(command: list[str], corpus: Path, exp: Path) -> tuple[float, float]:
@@ -56,10 +54,9 @@ def race(corpus: Path, kaldi_recipe: Path | None, out: Path) -> list[str]:
     measure([str(ROOT / "run.sh"), *RACE], corpus, out / "to_compile_kernels")
     for command in ([str(ROOT / "run.sh")], ["hybrid", "run"]):
         name = Path(command[0]).name
-        folders = [out / f"race_{name}_{number}" for number in range(RACES)]
-        seconds = median(measure([*command, *RACE], corpus, exp)[0] for exp in folders)
+        seconds, _ = measure([*command, *RACE], corpus, exp := out / f"race_{name}")
         speed = f", {kaldi / seconds:.1f} times Kaldi's speed" if kaldi else ""
-        lines.append(f"{name} to SAT: {seconds:.1f} s{speed}; test WER {error_rates(folders[0])}")
+        lines.append(f"{name} to SAT: {seconds:.1f} s{speed}; test WER {error_rates(exp)}")
     return lines
 
 

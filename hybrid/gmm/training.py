@@ -30,7 +30,7 @@ from hybrid.search.align import Aligner
 from hybrid.settings import GmmOptions
 
 Method = Literal["mono", "deltas", "lda_mllt", "sat"]
-TRANSFORM_PASSES = (2, 4, 8)
+TRANSFORM_PASSES = (2, 4, 6, 9, 12, 16)
 GROWING_SHARE = 0.75
 FRAMES_PER_GAUSSIAN = 60
 
