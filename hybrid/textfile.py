@@ -1,6 +1,7 @@
 """The one reader and writer of text files."""
 
 import gzip
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,9 @@ def read_text(path: Path) -> str:
 def numbered_lines(path: Path, *, compose_accents: bool = True) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, each with its number."""
     text = read_text(path)
+    if control := re.search("[\0\x1b]", text):
+        number = text.count("\n", 0, control.start()) + 1
+        raise HybridError(f"{path}:{number}: remove the control character {control[0]!r}")
     if compose_accents:
         text = unicodedata.normalize("NFC", text)
     for number, line in enumerate(text.split("\n"), 1):

@@ -79,6 +79,8 @@ def read_data_dir(folder: Path, corpus: Path) -> list[Utterance]:
     for entry in transcripts.values():
         if reserved := sorted(RESERVED_WORDS.intersection(entry.value.split())):
             raise HybridError(f'{text}:{entry.line}: "{reserved[0]}" is reserved; remove it')
+    if not audio:
+        raise HybridError(f"{scp}: the file is empty")
     if audio.keys().isdisjoint(transcripts):
         raise HybridError(f"{text}: no line starts with an id from wav.scp and then a space")
     if unheard := [f"{key} (line {e.line})" for key, e in transcripts.items() if key not in audio]:

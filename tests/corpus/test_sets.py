@@ -49,6 +49,8 @@ def test_the_same_as_people_save_it(retype, tmp_path):
         ("text", "1_2,uno\n", "no line starts with an id"),
         ("wav.scp", "1_2 sox a.wav -t wav - |\n", "wav.scp:1: commands are not run"),
         ("utt2spk", "1_2 ana\n1_4 ana\n", "no speaker is given for 13_1"),
+        ("wav.scp", "1_2 a.wav\n1_4 c.wav\0\n", "wav.scp:2: remove the control character"),
+        ("wav.scp", "\n", "wav.scp: the file is empty"),
         ("segments", "", "segments: not supported"),
     ],
 )
