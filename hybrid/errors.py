@@ -5,7 +5,10 @@ from difflib import get_close_matches
 
 
 class HybridError(Exception):
-    """A fault in the input. Its message says where it is and what to do."""
+    """Faults in the input, a message for each that says where it is and what to do."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

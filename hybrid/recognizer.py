@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from hybrid import storage
 from hybrid.activity import Detector, utterances
 from hybrid.errors import HybridError
@@ -16,6 +14,7 @@ from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.model import Model
 from hybrid.parallel import map_with_progress
+from hybrid.search.align import frame_labels
 from hybrid.search.beam import Hypothesis, Search, Weights
 from hybrid.search.scores import AcousticModel
 from hybrid.settings import BeamOptions
@@ -93,10 +92,7 @@ class Recognizer:
                 (paths,) = self.search(
                     turn, replace(beam, beam=REFINING_BEAM * beam.beam), [weights]
                 )
-            alignment = np.zeros(len(first.features.frames), np.int32)
-            for path, start in zip(paths, first.features.bounds, strict=False):
-                alignment[start : start + len(path.alignment)] = path.alignment
-            pdfs = speech_pdfs(self.model.hmm, alignment)
+            pdfs = speech_pdfs(self.model.hmm, frame_labels(paths, first.features))
             transforms = estimate_fmllr(self.model.adapted_gmm, first.features, turn.features, pdfs)
             turn = Pass(self.model.adapted_gmm, apply_fmllr(first.features, transforms))
         return turn

@@ -12,9 +12,35 @@ def within(default: Any, low: float, high: float = float("inf")) -> Any:
 
 
 @dataclass(frozen=True)
+class Columns:
+    """The headings of a spreadsheet's columns. Those left unset are found by their usual names."""
+
+    audio: str = ""
+    text: str = ""
+    speaker: str = ""
+    set: str = ""
+    id: str = ""
+    start: str = ""
+    end: str = ""
+
+
+@dataclass(frozen=True)
 class CorpusOptions:
-    language: Literal["es", "other"] = "other"
-    """"es" pronounces the words that the lexicon lacks by Spanish rules."""
+    language: str = ""
+    """A code such as "es" or "en", by which numerals are read. "es" also pronounces by rule."""
+    normalise: bool = True
+    """False takes transcripts as typed: case, punctuation and numerals are left alone."""
+    lexicon: str = ""
+    """A file or a Kaldi `dict/` folder, from the corpus folder. Unset: found by its usual names."""
+    lm: str = ""
+    """An ARPA file, likewise."""
+    channel: int | None = within(None, 1)
+    """Of each recording. Unset: the mean of all."""
+    columns: Columns = Columns()
+    longest_seconds: float = within(30.0, 5)
+    """A training utterance that lasts longer is cut up."""
+    misfit_share: float = within(0.15, 0, 1)
+    """The run stops if more of the training transcripts than this do not fit their audio."""
     held_out_share: float = within(0.1, 0.001, 0.45)
     """The share of speakers that a missing dev or test set takes from train."""
     note: str = ""
@@ -117,6 +143,16 @@ class FinetuneOptions(TrainingOptions):
 
 
 @dataclass(frozen=True)
+class ReportOptions:
+    cer: bool = False
+    """Adds character error rates to the results."""
+    per: bool = False
+    """Adds phone error rates: those of the words' pronunciations."""
+    private: bool = False
+    """Leaves audio, transcripts and the names of speakers out of `report.html`."""
+
+
+@dataclass(frozen=True)
 class Config:
     seed: int = within(0, 0)
     systems: tuple[Literal[GmmName, "dnn", "cnn"], ...] | None = None
@@ -125,6 +161,7 @@ class Config:
     features: FeatureOptions = FeatureOptions()
     lang: LangOptions = LangOptions()
     decode: DecodeOptions = DecodeOptions()
+    report: ReportOptions = ReportOptions()
     mono: GmmOptions = GmmOptions(passes=20, align_every=2, gaussians=1000)
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()

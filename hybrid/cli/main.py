@@ -87,9 +87,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
     add("--format", choices=["text", "json"], default="text")
     add("--detector", choices=["network", "energy"], default="network", help="of speech")
-    add = command("score", "tools", "error rates between two Kaldi text files").add_argument
-    add("reference", type=Path)
-    add("hypothesis", type=Path)
+    add = command("score", "scoring", "error rates, as sclite counts them").add_argument
+    add("reference", type=Path, help="Kaldi text, trn or STM")
+    add("hypothesis", type=Path, help="Kaldi text, trn or CTM")
+    add("--cer", action="store_true", help="character error rate too")
+    add("--per", action="store_true", help="phone error rate too, by the --lexicon")
+    add("--lexicon", type=Path, metavar="FILE")
     command("g2p", "tools", "pronounce Spanish words and names", names).add_argument(
         "word", nargs="+"
     )
@@ -107,7 +110,7 @@ def main() -> None:
     try:
         getattr(import_module(f"hybrid.cli.{arguments.module}"), arguments.function)(arguments)
     except HybridError as error:
-        sys.exit(f"error: {error}")
+        sys.exit("\n".join(f"error: {message}" for message in error.args))
     except OSError as error:
         sys.exit(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"

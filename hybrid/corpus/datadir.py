@@ -5,17 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hybrid.console import warn
+from hybrid.corpus.utterance import Clip, Utterance
 from hybrid.errors import HybridError, some
 from hybrid.textfile import RESERVED_WORDS, numbered_lines
-
-
-@dataclass(frozen=True)
-class Utterance:
-    id: str
-    speaker: str
-    audio: str
-    """An absolute path, or empty if the corpus names no audio for this transcript."""
-    text: str
 
 
 @dataclass(frozen=True)
@@ -89,7 +81,7 @@ def read_data_dir(folder: Path, corpus: Path) -> list[Utterance]:
         warn(f"{scp}: left out for want of a transcript: {some(untranscribed)}")
     speakers = _speakers(folder, [key for key in transcripts if key in audio])
     utterances = [
-        Utterance(key, speakers.get(key, key), audio.get(key, ""), entry.text)
+        Utterance(key, speakers.get(key, key), key, Clip(audio.get(key, "")), entry.text)
         for key, entry in transcripts.items()
     ]
     return sorted(utterances, key=lambda utterance: (utterance.speaker, utterance.id))

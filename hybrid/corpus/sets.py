@@ -5,7 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from hybrid.console import warn
-from hybrid.corpus.datadir import Utterance, read_data_dir
+from hybrid.corpus.datadir import read_data_dir
+from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError, some
 
 
@@ -32,7 +33,7 @@ def read_sets(corpus: Path, held_out_share: float) -> dict[str, list[Utterance]]
     train = corpus / "train" if (corpus / "train").is_dir() else corpus
     if not (train / "wav.scp").exists():
         raise HybridError(f"{corpus}: found neither train/wav.scp nor wav.scp")
-    sets = {"train": [utterance for utterance in read_data_dir(train, corpus) if utterance.audio]}
+    sets = {"train": [u for u in read_data_dir(train, corpus) if u.clip.file]}
     for name in ("test", "dev"):
         if (corpus / name).is_dir():
             sets[name] = read_data_dir(corpus / name, corpus)

@@ -1,4 +1,6 @@
-"""Spanish number words."""
+"""Numerals in words."""
+
+from dataclasses import dataclass
 
 BELOW_THIRTY = """cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce
 quince dieciséis diecisiete dieciocho diecinueve veinte veintiuno veintidós veintitrés veinticuatro
@@ -6,6 +8,14 @@ veinticinco veintiséis veintisiete veintiocho veintinueve""".split()
 TENS = "treinta cuarenta cincuenta sesenta setenta ochenta noventa".split()
 HUNDREDS = """ciento doscientos trescientos cuatrocientos quinientos seiscientos setecientos
 ochocientos novecientos""".split()
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The ways to say a numeral: any chain of parts from its start to its end."""
+
+    parts: tuple[tuple[int, int, tuple[str, ...]], ...]
+    """The place where each starts, from 0, the place where it ends, and its words."""
 
 
 def cardinal(number: int) -> str:

@@ -1,20 +1,22 @@
 """The `data` stage: checks the corpus, and stores its sets, its lexicon and its language model."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hybrid import storage
 from hybrid.console import say, warn
-from hybrid.corpus.datadir import Utterance
 from hybrid.corpus.sets import read_sets
+from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError, some
 from hybrid.lang import kneser_ney
 from hybrid.lang.arpa import Ngrams, arpa_lines, read_arpa
 from hybrid.lang.lexicon import UNKNOWN, Lexicon, lexicon_lines, read_lexicon
 from hybrid.lang.spelling import Speller, is_tag
+from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import CORPUS_RECORD, STAGES, Run, recorded_corpus
 from hybrid.textfile import numbered_lines, write_lines
@@ -80,7 +82,7 @@ def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str
 def _store_set(exp: Experiment, name: str, utterances: list[Utterance]) -> None:
     files = {
         "text": [f"{u.id} {u.text}".rstrip() for u in utterances],
-        "wav.scp": [f"{u.id} {u.audio}".rstrip() for u in utterances],
+        prepared.UTTERANCES: [json.dumps([asdict(u) for u in utterances], ensure_ascii=False)],
         "utt2spk": [f"{u.id} {u.speaker}" for u in utterances],
     }
     speakers = len({utterance.speaker for utterance in utterances})
@@ -146,6 +148,7 @@ def run_stage(run: Run, name: str) -> None:
     _make_way(run)
     for name, utterances in sets.items():
         _store_set(run.exp, name, utterances)
+    storage.save_json(run.exp.root / prepared.SETS, ["test"])
     phones = model.phones if model else lexicon.phones()
     files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(train_words))}
     _store(run.exp, "data/lang", files, f"{len(phones) - 1} phones")

@@ -79,9 +79,8 @@ def _decode(run: Run, recognizer: Recognizer, name: str, features: str, draft: D
 
 def decode_system(run: Run, system: str) -> None:
     exp, recognizer = run.exp, Recognizer(run.exp.root / system)
-    features = {
-        name: make_features(exp, recognizer.model.extractor, name) for name in ("dev", "test")
-    }
+    names = "dev", *prepared.test_sets(exp)
+    features = {name: make_features(exp, recognizer.model.extractor, name) for name in names}
     exp.step(
         f"{system}/tuning",
         partial(_tune, run, recognizer, features["dev"]),

@@ -21,6 +21,7 @@ from hybrid.errors import HybridError
 
 STAMP = "step.json"
 CHECKPOINT = "checkpoint.npz"
+CURVE = "curve.json"
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -50,6 +51,12 @@ class Draft:
         folder.mkdir(parents=True, exist_ok=True)
         self._stamp, self._started = stamp, time.perf_counter() - stamp.seconds
         self.record_time()
+
+    def record_point(self, number: int, value: float) -> None:
+        """Adds to the training curve the objective after a pass or an epoch, counted from 1."""
+        path = self.folder / CURVE
+        earlier = storage.load_json(path)[: number - 1] if number > 1 else []
+        storage.save_json(path, [*earlier, value])
 
     def record_time(self) -> float:
         """Stores the time spent so far, which a resumed step carries on from."""

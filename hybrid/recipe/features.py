@@ -8,29 +8,24 @@ from statistics import median_low
 import numpy as np
 
 from hybrid import storage
-from hybrid.arrays import Floats
 from hybrid.console import warn
+from hybrid.corpus.clips import map_clips
+from hybrid.corpus.utterance import Clip, speaker_numbers
 from hybrid.errors import HybridError, some
 from hybrid.features.extraction import Extractor
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.features.utterances import Utterances
-from hybrid.parallel import map_with_progress
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import Run
 
-SETS = ("train", "dev", "test")
 RATE_SAMPLE = 15
 """Files read to choose the sample rate."""
 
 
-def _usual_rate(files: list[str]) -> int:
-    from hybrid.audio import read_audio
-
-    rates = []
-    for file in files[:: 1 + len(files) // RATE_SAMPLE]:
-        with suppress(HybridError):
-            rates.append(read_audio(Path(file))[1])
+def usual_rate(clips: list[Clip]) -> int:
+    found = map_clips("rates", lambda _, rate: rate, clips[:: 1 + len(clips) // RATE_SAMPLE])
+    rates = [rate for rate in found if isinstance(rate, int)]
     return 16000 if median_low(rates or [16000]) >= 16000 else 8000
 
 
@@ -49,32 +44,27 @@ def step_name(extractor: Extractor, name: str) -> str:
 def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
     """Makes the step that holds these features of a set, and returns its name."""
     exp.require(f"data/{name}")
-    files = prepared.audio_files(exp, name)
-    nothing = extractor.compute(np.zeros(0, np.float32))
-
-    def read(file: str) -> Floats | str:
-        try:
-            return extractor.read(Path(file)) if file else nothing
-        except HybridError as error:
-            return str(error)
+    utterances = prepared.utterances(exp, name)
+    clips = [utterance.clip for utterance in utterances]
 
     def build(draft: Draft) -> str:
-        results = map_with_progress(f"{extractor.kind} of {name}", read, files)
-        problems = [result for result in results if isinstance(result, str)]
-        frames = [nothing if isinstance(result, str) else result for result in results]
+        nothing = extractor.compute(np.zeros(0, np.float32))
+        results = map_clips(f"{extractor.kind} of {name}", extractor.of_samples, clips)
+        problems = [str(result) for result in results if isinstance(result, HybridError)]
+        frames = [nothing if isinstance(result, HybridError) else result for result in results]
         if not any(map(len, frames)):
             raise HybridError(f"no audio of the {name} set can be used: {some(problems, 1)}")
         if problems:
             fate = "left out" if name == "train" else "scored as deletions"
             warn(f"{len(problems)} file(s) of {name} are {fate}:\n  " + "\n  ".join(problems))
-        features = Utterances.join(frames, prepared.speakers(exp, name))
+        features = Utterances.join(frames, speaker_numbers(utterances))
         storage.save(draft.folder / "features.npz", features)
         storage.save_json(draft.folder / "features.json", asdict(extractor))
         minutes = len(features.frames) * FRAME_SECONDS / 60
         return f"{minutes:.1f} min at {extractor.options.sample_rate} Hz"
 
     step = step_name(extractor, name)
-    settings = extractor, [_file_state(file) for file in files]
+    settings = extractor, [_file_state(clip.file) for clip in clips]
     exp.step(
         step,
         build,
@@ -97,6 +87,8 @@ def extractor_of(exp: Experiment, step: str) -> Extractor:
 def run_stage(run: Run, name: str) -> None:
     run.exp.require("data/train")
     options = run.config.features
-    rate = options.sample_rate or _usual_rate(prepared.audio_files(run.exp, "train"))
-    for part in SETS:
+    rate = options.sample_rate or usual_rate(
+        [u.clip for u in prepared.utterances(run.exp, "train")]
+    )
+    for part in ("train", "dev", *prepared.test_sets(run.exp)):
         make_features(run.exp, Extractor("mfcc", replace(options, sample_rate=rate)), part)

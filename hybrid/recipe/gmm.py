@@ -62,6 +62,7 @@ def run_stage(run: Run, name: str) -> None:
         with progress(f"{name}: training", options.passes, state.passes) as advance:
             passes = trainer.train(state)
             for state in passes:
+                draft.record_point(state.passes, state.log_likelihood)
                 storage.save(draft.checkpoint, state)
                 draft.record_time()
                 advance(f"log-likelihood {state.log_likelihood:.2f}")

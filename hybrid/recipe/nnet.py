@@ -47,6 +47,7 @@ def train_network(
         say(f"{name}: resuming after epoch {trainer.epochs_done}")
     with progress(f"{name}: training", options.epochs, trainer.epochs_done) as advance:
         for loss in trainer.train(Examples(speech, options)):
+            draft.record_point(trainer.epochs_done, loss)
             storage.save_arrays(draft.checkpoint, trainer.checkpoint())
             draft.record_time()
             advance(f"loss {loss:.3f}")

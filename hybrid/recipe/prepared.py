@@ -1,29 +1,33 @@
 """Reading back what the `data` stage stored."""
 
-from pathlib import Path
+from dataclasses import replace
 
-from hybrid.corpus.datadir import read_table
+from hybrid import storage
+from hybrid.corpus.utterance import Clip, Utterance, speaker_numbers
 from hybrid.recipe.experiment import Experiment
 
+UTTERANCES, SETS = "utterances.json", "data/sets.json"
 
-def column(path: Path) -> list[str]:
-    return [entry.value for entry in read_table(path).values()]
+
+def test_sets(exp: Experiment) -> list[str]:
+    """The names of the sets beyond train and dev. If there is only one, it is `test`."""
+    path = exp.root / SETS
+    return storage.load_json(path) if path.exists() else []
+
+
+def utterances(exp: Experiment, name: str) -> list[Utterance]:
+    """Their text is the words that training and scoring use."""
+    rows = storage.load_json(exp.root / "data" / name / UTTERANCES)
+    return [replace(Utterance(**row), clip=Clip(**row["clip"])) for row in rows]
 
 
 def utterance_ids(exp: Experiment, name: str) -> list[str]:
-    return list(read_table(exp.root / "data" / name / "text"))
+    return [utterance.id for utterance in utterances(exp, name)]
 
 
 def transcripts(exp: Experiment, name: str) -> list[list[str]]:
-    return [text.split() for text in column(exp.root / "data" / name / "text")]
+    return [utterance.text.split() for utterance in utterances(exp, name)]
 
 
 def speakers(exp: Experiment, name: str) -> list[int]:
-    """The speaker of each utterance, counted from 0."""
-    numbers: dict[str, int] = {}
-    names = column(exp.root / "data" / name / "utt2spk")
-    return [numbers.setdefault(speaker, len(numbers)) for speaker in names]
-
-
-def audio_files(exp: Experiment, name: str) -> list[str]:
-    return column(exp.root / "data" / name / "wav.scp")
+    return speaker_numbers(utterances(exp, name))

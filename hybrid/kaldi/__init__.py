@@ -1,0 +1,1 @@
+"""Passing models, features and alignments to and from Kaldi."""
