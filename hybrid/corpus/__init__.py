@@ -1,1 +1,1 @@
-"""Kaldi data directories, and their division into train, dev and test."""
+"""Corpora in their usual layouts, and their division into train, dev and test."""

@@ -1,50 +1,124 @@
 """A corpus's train, dev and test sets."""
 
+import re
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
 
-from hybrid.console import warn
-from hybrid.corpus.datadir import read_data_dir
-from hybrid.corpus.utterance import Utterance
+from hybrid.corpus.names import composed, purpose_of, purposes
+from hybrid.corpus.utterance import Sets, Utterance
 from hybrid.errors import HybridError, some
+from hybrid.problems import Problems
+
+Grouping = Callable[[Utterance], str]
+_GROUPINGS: dict[str, Grouping] = {
+    "speaker": attrgetter("speaker"),
+    "recording": attrgetter("recording"),
+    "utterance": attrgetter("id"),
+}
 
 
-def hold_out(utterances: list[Utterance], share: float) -> tuple[list[Utterance], list[Utterance]]:
-    """The utterances that stay, and those of about `share` of the speakers.
+def _folder_name(name: str, taken: Sets) -> str:
+    safe = re.sub(r"[^\w-]+", "_", composed(name)).strip("_-")[:60] or "set"
+    while safe.casefold() in map(str.casefold, taken):
+        safe += "_"
+    return safe
+
+
+def _merged(parts: Sets) -> list[Utterance]:
+    """Each utterance once. An id that parts use for different audio takes the part's name."""
+    distinct: dict[tuple[str, object], tuple[str, Utterance]] = {}
+    for name, utterances in parts.items():
+        for utterance in utterances:
+            distinct.setdefault((utterance.id, utterance.clip), (name, utterance))
+    uses = Counter(key for key, _ in distinct)
+    return [
+        u if uses[u.id] == 1 else _prefixed(u, _folder_name(name, {}))
+        for name, u in distinct.values()
+    ]
+
+
+def _prefixed(utterance: Utterance, part: str) -> Utterance:
+    return replace(
+        utterance, id=f"{part}-{utterance.id}", recording=f"{part}-{utterance.recording}"
+    )
+
+
+def name_sets(found: Sets, corpus: Path, problems: Problems) -> Sets:
+    """From a corpus's own names to "train", "dev" and those of the test sets."""
+    found = {name: found[name] for name in sorted(found, key=str.casefold) if found[name]}
+    if len(found) == 1 and not problems.errors:
+        return {"train": found.popitem()[1]}
+    train = [name for name in found if purpose_of(name) == "train"]
+    if not train and (train := [name for name in found if not purpose_of(name)]):
+        problems.warn(corpus, f"no set is named train, so training takes {some(train)}")
+    # Kaldi's recipes cut `train_dev` out of a `train` that still holds it.
+    cut = {
+        u for name in found if name not in train and "train" in purposes(name) for u in found[name]
+    }
+    merged = _merged({name: found.pop(name) for name in train})
+    sets = {"train": [u for u in merged if u not in cut] if cut else merged, "dev": []}
+    if dev := next((name for name in found if purpose_of(name) == "dev"), None):
+        sets["dev"] = found.pop(dev)
+    for name, utterances in found.items():
+        plain = len(found) == 1 or name.casefold() == "test"
+        sets[_folder_name("test" if plain else name, sets)] = utterances
+    return {name: utterances for name, utterances in sets.items() if utterances}
+
+
+def hold_out(
+    utterances: list[Utterance], share: float, group: Grouping = _GROUPINGS["speaker"]
+) -> tuple[list[Utterance], list[Utterance]]:
+    """The utterances that stay, and those of about `share` of the speakers, or of other groups.
 
     Speakers are drawn by a hash of their names, so that neither the seed nor the order of lines
     moves anyone. Those who hold much of the corpus are taken last.
     """
-    sizes = Counter(utterance.speaker for utterance in utterances)
+    sizes = Counter(map(group, utterances))
     large = 2 * share * len(utterances)
     order = sorted(
         sizes, key=lambda name: (max(sizes[name], large), sha256(name.encode()).digest())
     )
     held = set(order[: max(1, round(share * len(sizes)))])
     return (
-        [utterance for utterance in utterances if utterance.speaker not in held],
-        [utterance for utterance in utterances if utterance.speaker in held],
+        [utterance for utterance in utterances if group(utterance) not in held],
+        [utterance for utterance in utterances if group(utterance) in held],
     )
 
 
-def read_sets(corpus: Path, held_out_share: float) -> dict[str, list[Utterance]]:
-    """Reads `train`, `dev` and `test`, and splits off from train those that are missing."""
-    train = corpus / "train" if (corpus / "train").is_dir() else corpus
-    if not (train / "wav.scp").exists():
-        raise HybridError(f"{corpus}: found neither train/wav.scp nor wav.scp")
-    sets = {"train": [u for u in read_data_dir(train, corpus) if u.clip.file]}
-    for name in ("test", "dev"):
-        if (corpus / name).is_dir():
-            sets[name] = read_data_dir(corpus / name, corpus)
-            own = {utterance.speaker for utterance in sets[name]}
-            for other, utterances in sets.items():
-                if other != name and (shared := sorted(own & {u.speaker for u in utterances})):
-                    warn(f"{name} shares speakers with {other}, which flatters WER: {some(shared)}")
-            continue
-        sets["train"], sets[name] = hold_out(sets["train"], held_out_share)
-        if not sets["train"]:
-            raise HybridError(
-                f"{corpus}: too few speakers to split off {name}; add {name}/ or more speakers"
-            )
-    return {name: sets[name] for name in ("train", "dev", "test")}
+def split(sets: Sets, share: float, problems: Problems) -> Sets:
+    """Train, dev and at least one test set. Those that are missing are held out of train."""
+    train = [utterance for utterance in sets.get("train", []) if utterance.clip.file]
+    given = {name: part for name, part in sets.items() if name != "train" and part}
+    missing = ["test"] * (given.keys() <= {"dev"}) + ["dev"] * ("dev" not in given)
+    if not train:
+        raise HybridError("there is nothing to train on: no training transcript has audio")
+    wanted = " and ".join(reversed(missing))
+    enough = (unit for unit, of in _GROUPINGS.items() if len(set(map(of, train))) > len(missing))
+    if not (unit := next(enough, None)):
+        raise HybridError(
+            f"training needs at least {len(missing) + 1} utterances, as some are held out for "
+            f"{wanted}, and the corpus has {len(train)} with audio; add recordings, "
+            "or give the times of the sentences in a long one"
+        )
+    if unit != "speaker":
+        problems.warn(
+            "train",
+            f"there are too few speakers to hold any out, so {unit}s are held out for {wanted}; "
+            "the WER then holds for these voices only",
+        )
+    for name in missing:
+        train, given[name] = hold_out(train, share, _GROUPINGS[unit])
+    return {"train": train, "dev": given.pop("dev"), **given}
+
+
+def read_sets(corpus: Path, held_out_share: float) -> Sets:
+    from hybrid.corpus.layouts import read_corpus
+    from hybrid.settings import CorpusOptions
+
+    sets = read_corpus(corpus, CorpusOptions(), problems := Problems()).sets
+    problems.raise_errors()
+    return split(sets, held_out_share, problems)
