@@ -1,5 +1,6 @@
 """The uncertainty of error rates, by resampling whole speakers (Bisani and Ney)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints
 from hybrid.report.wer import Errors
 
-RESAMPLES = 5000
+RESAMPLES, BATCH = 5000, 100
 ENOUGH_SPEAKERS = 10
 """With fewer, the resamples are too alike to stand for other speakers."""
 
@@ -21,12 +22,16 @@ class Gain:
     """Two-sided, against there being no difference."""
 
 
-def _resampled_sums(values: Ints, groups: Ints) -> Floats:
-    """Every call draws the same groups, which is what pairs two systems' resamples."""
-    sums = np.bincount(groups, values)
-    rng = np.random.default_rng(0)
-    batches = (rng.integers(len(sums), size=(100, len(sums))) for _ in range(RESAMPLES // 100))
-    return np.concatenate([sums[draws].sum(axis=1) for draws in batches])
+def _resampled_sums(series: Sequence[Ints], groups: Ints) -> Floats:
+    """(series, resamples). All share the same draws, which is what pairs two systems' resamples."""
+    sums = np.array([np.bincount(groups, values) for values in series])
+    rng, count = np.random.default_rng(0), sums.shape[1]
+
+    def batch() -> Floats:
+        draws = rng.integers(count, size=(BATCH, count)) + count * np.arange(BATCH)[:, None]
+        return sums @ np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).T
+
+    return np.hstack([batch() for _ in range(RESAMPLES // BATCH)])
 
 
 def _central_95(values: Floats) -> tuple[float, float]:
@@ -34,14 +39,18 @@ def _central_95(values: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def intervals(results: Sequence[Errors], groups: Ints) -> list[tuple[float, float]]:
+    """Of error rates in percent. `groups` numbers the speaker of each utterance from 0."""
+    sums = _resampled_sums([series for r in results for series in (r.errors, r.words)], groups)
+    return [_central_95(rates) for rates in 100 * sums[::2] / np.maximum(sums[1::2], 1)]
+
+
 def interval(result: Errors, groups: Ints) -> tuple[float, float]:
-    """Of an error rate in percent. `groups` numbers the speaker of each utterance from 0."""
-    errors, words = _resampled_sums(result.errors, groups), _resampled_sums(result.words, groups)
-    return _central_95(100 * errors / np.maximum(words, 1))
+    return intervals([result], groups)[0]
 
 
 def relative_gain(baseline: Errors, rival: Errors, groups: Ints) -> Gain:
-    before, after = _resampled_sums(baseline.errors, groups), _resampled_sums(rival.errors, groups)
+    before, after = _resampled_sums([baseline.errors, rival.errors], groups)
     reversals = min(int((after >= before).sum()), int((after <= before).sum()))
     return Gain(
         100 * (1 - rival.percent / baseline.percent),

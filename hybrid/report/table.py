@@ -1,12 +1,12 @@
-"""The comparison that ends a run."""
+"""The comparison that ends a run. The report shares its choices and its words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hybrid.arrays import Ints
-from hybrid.report.bootstrap import ENOUGH_SPEAKERS, interval, relative_gain
+from hybrid.report.bootstrap import ENOUGH_SPEAKERS, intervals, relative_gain
 from hybrid.report.wer import Errors
 
 
@@ -17,57 +17,104 @@ class SystemResult:
     dev: Errors
     test: Errors
     train_seconds: float
+    finer: dict[str, Errors] = field(default_factory=dict)
+    """The errors on test in characters and phones, as "cer" and "per", if they were asked for."""
 
 
-def _rate(result: Errors, groups: Ints) -> str:
-    low, high = interval(result, groups)
-    return f"{result.percent:6.2f}  {f'[{low:.1f}, {high:.1f}]':<14}"
+@dataclass(frozen=True)
+class Rivals:
+    base: SystemResult
+    new: SystemResult
+    choice: str
+    """A sentence on why these two are compared."""
+
+    def verdict(self, speakers: Ints) -> Iterator[str]:
+        before, after = self.base.test, self.new.test
+        yield self.choice
+        if not before.percent:
+            yield f"{self.base.name} made no errors on test, so there is no relative gain to give."
+            return
+        gain = relative_gain(before, after, speakers)
+        rates = f"{before.percent:.2f}% to {after.percent:.2f}%"
+        yield f"Test WER goes from {rates}: a relative gain of {gain.percent:.2f}%."
+        if (count := speakers.max() + 1) < ENOUGH_SPEAKERS:
+            needed = f"{count} of {ENOUGH_SPEAKERS} needed"
+            yield f"Too few test speakers to judge significance: {needed}."
+        else:
+            verdict = "significant" if gain.p_value < 0.05 else "not significant"
+            p = "p < 0.001" if gain.p_value < 0.001 else f"p = {gain.p_value:.3f}"
+            span = bracketed(gain.interval)
+            yield f"Paired bootstrap over speakers: 95% interval {span}, {p}, {verdict}."
 
 
-def _comparison(base: SystemResult, new: SystemResult, speakers: Ints) -> Iterator[str]:
-    if not base.test.percent:
-        yield f"{base.name} made no errors on test, so there is no relative gain to give."
-        return
-    gain = relative_gain(base.test, new.test, speakers)
-    rates = f"{base.test.percent:.2f}% to {new.test.percent:.2f}%"
-    yield f"Test WER goes from {rates}: a relative gain of {gain.percent:.2f}%."
-    if (count := speakers.max() + 1) < ENOUGH_SPEAKERS:
-        yield f"Too few test speakers to judge significance: {count} of {ENOUGH_SPEAKERS} needed."
-    else:
-        verdict = "significant" if gain.p_value < 0.05 else "not significant"
-        p = "p < 0.001" if gain.p_value < 0.001 else f"p = {gain.p_value:.3f}"
-        span = "[{:.1f}, {:.1f}]".format(*gain.interval)
-        yield f"Paired bootstrap over speakers: 95% interval {span}, {p}, {verdict}."
+def best_on_dev(systems: Sequence[SystemResult]) -> SystemResult:
+    """Of systems that tie, the later and more refined one is taken."""
+    return min(systems[::-1], key=lambda system: system.dev.percent)
+
+
+def rivals_among(systems: Sequence[SystemResult]) -> Rivals | None:
+    families = [[system for system in systems if system.family == f] for f in ("gmm", "nnet")]
+    if all(families):
+        gmm, network = map(best_on_dev, families)
+        pair = f"{network.name} against {gmm.name}"
+        return Rivals(gmm, network, f"Best network against best GMM, each picked on dev: {pair}.")
+    if [system.name for system in systems] == ["original", "finetuned"]:
+        return Rivals(systems[0], systems[1], "Before and after fine-tuning on the train set.")
+    return None
+
+
+def rate_intervals(results: Sequence[Errors], speakers: Ints) -> list[tuple[float, float]]:
+    enough = speakers.max() + 1 >= ENOUGH_SPEAKERS
+    return intervals(results, speakers if enough else np.arange(len(speakers)))
+
+
+def about_intervals(speakers: Ints) -> str:
+    if (count := speakers.max() + 1) == len(speakers):
+        return "Each utterance counts as a speaker; if voices recur, the intervals are too narrow."
+    if count >= ENOUGH_SPEAKERS:
+        return "Intervals resample speakers."
+    return "With so few speakers, intervals resample utterances and hold for these voices only."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def set_size(result: Errors, speakers: Ints) -> str:
+    counts = {"word": result.words.sum(), "utterance": len(speakers), "speaker": speakers.max() + 1}
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def bracketed(span: tuple[float, float]) -> str:
+    return "[{:.1f}, {:.1f}]".format(*span)
+
+
+def _rate_cells(results: Sequence[Errors], speakers: Ints) -> list[str]:
+    spans = zip(results, rate_intervals(results, speakers), strict=True)
+    return [f"{result.percent:8.2f}  {bracketed(span):<14}" for result, span in spans]
 
 
 def table_lines(systems: Sequence[SystemResult], speakers: Ints) -> Iterator[str]:
     """`speakers` numbers the speaker of each test utterance from 0."""
-    count = speakers.max() + 1
-    enough = count >= ENOUGH_SPEAKERS
-    groups = speakers if enough else np.arange(len(speakers))
-    yield "system    dev WER  test WER  95% interval    test SER  95% interval    training"
-    for system in systems:
-        rates = f"{_rate(system.test, groups)}    {_rate(system.test.by_sentence(), groups)}"
-        seconds = f"{system.train_seconds:6.1f} s"
-        yield f"{system.name:<9} {system.dev.percent:7.2f}    {rates}  {seconds}"
+    width = max(9, *(len(system.name) for system in systems))
+    words = _rate_cells([system.test for system in systems], speakers)
+    sentences = _rate_cells([system.test.by_sentence() for system in systems], speakers)
+    rates = "test WER  95% interval    test SER  95% interval  "
+    units = "".join(f"  test {unit.upper()}" for unit in systems[0].finer)
+    yield f"{'system':<{width}} dev WER  {rates}{units}  training"
+    for system, wer, ser in zip(systems, words, sentences, strict=True):
+        finer = "".join(f"{result.percent:10.2f}" for result in system.finer.values())
+        rates = f"{system.dev.percent:7.2f}  {wer}  {ser}{finer}"
+        yield f"{system.name:<{width}} {rates}  {system.train_seconds:6.1f} s"
     yield ""
-    size = f"{systems[0].test.words.sum()} words, {len(speakers)} utterances, {count} speakers"
-    yield f"Word and sentence error rates in percent. Test: {size}."
-    if count == len(speakers):
-        yield "Each utterance counts as a speaker; if voices recur, the intervals are too narrow."
-    elif enough:
-        yield "Intervals resample speakers."
-    else:
-        yield "With so few speakers, intervals resample utterances and hold for these voices only."
-    families = [[system for system in systems if system.family == f] for f in ("gmm", "nnet")]
-    if all(families):
-        # Of systems that tie on dev, the later and more refined one is taken.
-        gmm, network = (min(family[::-1], key=lambda s: s.dev.percent) for family in families)
+    yield f"{rates_named(systems[0])} in percent. Test: {set_size(systems[0].test, speakers)}."
+    yield about_intervals(speakers)
+    if rivals := rivals_among(systems):
         yield ""
-        pair = f"{network.name} against {gmm.name}"
-        yield f"Best network against best GMM, each picked on dev: {pair}."
-        yield from _comparison(gmm, network, speakers)
-    elif [system.name for system in systems] == ["original", "finetuned"]:
-        yield ""
-        yield "Before and after fine-tuning on the train set."
-        yield from _comparison(systems[0], systems[1], speakers)
+        yield from rivals.verdict(speakers)
+
+
+def rates_named(system: SystemResult) -> str:
+    finer = ({"cer": "character", "per": "phone"}[unit] for unit in system.finer)
+    *first, last = "Word", "sentence", *finer
+    return f"{', '.join(first)} and {last} error rates"

@@ -1,0 +1,145 @@
+"""Reading an experiment for its report.
+
+Settings are read from the models, since the config at hand may not be the one that trained them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+
+from hybrid import storage
+from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.gmm.model import GmmModel
+from hybrid.hmm.phones import FIRST_SPEECH_PHONE
+from hybrid.model import Model
+from hybrid.recipe import prepared
+from hybrid.recipe.experiment import CURVE, Experiment
+from hybrid.recipe.features import step_name
+from hybrid.recipe.report import MISFITS, SUMMARY
+from hybrid.recipe.report_excerpts import excerpts
+from hybrid.recipe.results import Scored, read_hypotheses
+from hybrid.recipe.stages import Run
+from hybrid.report.blocks import Cell
+from hybrid.report.study import Output, Study, System, Trial
+from hybrid.textfile import read_text
+
+EXAMPLES = 8
+"""In all, though every test set gets one."""
+
+
+def _lines(exp: Experiment, name: str) -> list[str]:
+    path = exp.root / name
+    return read_text(path).splitlines() if path.exists() else []
+
+
+def _seconds(exp: Experiment, model: Model, name: str) -> float | None:
+    """Of the set's audio, if the model's features of it have been made."""
+    if not exp.current(step := step_name(model.extractor, name)):
+        return None
+    with storage.reading(path := exp.root / step / "features.npz"), np.load(path) as arrays:
+        return float(arrays["bounds"][-1] * FRAME_SECONDS)
+
+
+def _megabytes(model: Model, adapted: bool) -> float:
+    files = "gmm.npz", "network.onnx", *(["adapted_gmm.npz"] if adapted else [])
+    return sum(path.stat().st_size for file in files for path in model.folder.glob(file)) / 1e6
+
+
+def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], examples: int) -> Trial:
+    outputs = [
+        Output(
+            result,
+            read_hypotheses(run.exp.root / decode.row["hypotheses"]),
+            decode.row["decode_seconds"],
+            _megabytes(models[decode.stage], decode.row["adapted"]),
+        )
+        for result, decode in scored
+    ]
+    seconds = _seconds(run.exp, models[scored[0][1].stage], name)
+    assert seconds, "a decode is current only while its features are"
+    trial = Trial(name, prepared.utterances(run.exp, name), seconds, outputs)
+    if run.config.report.private:
+        return trial
+    best = next(decode.stage for result, decode in scored if result is trial.best.result)
+    return replace(trial, excerpts=excerpts(run, models[best], trial, trial.worst()[:examples]))
+
+
+def _system(name: str, model: Model) -> System:
+    curve = storage.load_json(path) if (path := model.folder / CURVE).exists() else []
+    facts: dict[str, Cell] = {"States": model.hmm.num_pdfs}
+    if isinstance(model.acoustic, GmmModel):
+        gmm = model.adapted_gmm or model.acoustic.gmm
+        facts |= {"Gaussians": len(gmm.weights), "Dimensions": gmm.dim, "Passes": len(curve)}
+    else:
+        options = model.acoustic.options
+        facts |= {
+            "Architecture": options.architecture,
+            "Mel bins": model.extractor.options.mel_bins,
+            "Layers": options.layers,
+            "Width": options.width,
+            "Epochs": len(curve) or None,
+            "Learning rate": float(options.learning_rate),
+            "Augmented": "yes" if options.augment else "no",
+        }
+    weights = model.tuning.adapted_pass
+    facts |= {
+        "Beam": float(model.tuning.beam.beam),
+        "LM weight": float(weights.lm_weight),
+        "Word penalty": float(weights.word_penalty),
+    }
+    return System(name, model.family, curve, facts)
+
+
+def _sizes(exp: Experiment, model: Model) -> Iterator[dict[str, Cell]]:
+    for name in ("train", "dev", *prepared.test_sets(exp)):
+        utterances, seconds = prepared.utterances(exp, name), _seconds(exp, model, name)
+        words = [word for utterance in utterances for word in utterance.text.split()]
+        yield {
+            "Set": name,
+            "Minutes": seconds and seconds / 60,
+            "Speakers": len({utterance.speaker for utterance in utterances}),
+            "Utterances": len(utterances),
+            "Words": len(words),
+            "Distinct words": len(set(words)),
+        }
+
+
+def _settings(exp: Experiment, model: Model) -> dict[str, str]:
+    features = model.extractor.options
+    cepstra = f"{features.cepstra} MFCCs from " if model.extractor.kind == "mfcc" else ""
+    with (exp.root / "data/lm/lm.arpa").open(encoding="utf-8") as arpa:
+        header = takewhile(lambda line: not line.startswith("\\1-grams"), arpa)
+        ngrams = [int(line.partition("=")[2]) for line in header if line.startswith("ngram ")]
+    words = {line.split()[0] for line in _lines(exp, "data/lm/lexiconp.txt")}
+    return {
+        "Sample rate": f"{features.sample_rate} Hz",
+        f"Features of {model.folder.name}": f"{cepstra}{features.mel_bins} mel bins",
+        "Phones of speech": str(len(model.phones) - FIRST_SPEECH_PHONE),
+        "Vocabulary": f"{len(words):,} words",
+        "Language model": f"{len(ngrams)}-gram, with {sum(ngrams):,} n-grams",
+    }
+
+
+def _misfits(exp: Experiment) -> list[dict[str, Cell]]:
+    rows = (line.split("\t", 3) for line in _lines(exp, MISFITS)[1:] if exp.current("mono"))
+    return [{"Utterance": key, "Misfit": misfit, "Text": text} for key, _, misfit, text in rows]
+
+
+def gather(run: Run, sets: dict[str, Scored]) -> Study:
+    exp, examples = run.exp, max(1, EXAMPLES // len(sets))
+    stages = dict.fromkeys(decode.stage for scored in sets.values() for _, decode in scored)
+    models = {stage: Model(exp.root / stage) for stage in stages}
+    first = next(iter(models.values()))
+    return Study(
+        corpus=run.corpus.resolve().name,
+        note=run.config.corpus.note,
+        private=run.config.report.private,
+        trials=[_trial(run, name, scored, models, examples) for name, scored in sets.items()],
+        systems=[_system(name, model) for name, model in models.items()],
+        sets=list(_sizes(exp, first)),
+        settings=_settings(exp, first),
+        checks=_lines(exp, SUMMARY),
+        misfits=_misfits(exp),
+    )
