@@ -8,6 +8,7 @@ Costs are float32 as sclite's are, because their rounding settles ties.
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -49,14 +50,25 @@ def _columns(hypothesis: Wording, ids: dict[str, int]) -> _Columns:
 
 
 @kernel
-def _cheapest(rows: Records, columns: Ints, start: int, stop: int) -> tuple[np.float32, int, int]:
-    """The cost and place of the first cheapest cell in `columns[start:stop]` of any row."""
-    cost, row, column = NEVER, 0, 0
+def _cheapest(rows: Records, columns: Ints, start: int, stop: int) -> Any:
+    """The first cheapest cell in `columns[start:stop]` of any row."""
+    best = rows[0, columns[start]]
     for i in range(len(rows)):
         for k in range(start, stop):
-            if rows[i, columns[k]]["cost"] < cost:
-                cost, row, column = rows[i, columns[k]]["cost"], i, columns[k]
-    return cost, row, column
+            if rows[i, columns[k]].cost < best.cost:
+                best = rows[i, columns[k]]
+    return best
+
+
+@kernel
+def _extend(
+    cell: Any, source: Any, cost: np.float32, counts: tuple[bool, bool, bool, bool]
+) -> None:
+    cell.cost = cost
+    cell.correct = source.correct + counts[0]
+    cell.substitutions = source.substitutions + counts[1]
+    cell.deletions = source.deletions + counts[2]
+    cell.insertions = source.insertions + counts[3]
 
 
 @kernel
@@ -64,26 +76,27 @@ def _fill_row(
     row: Records, above: Records, said: int, words: Ints, bounds: Ints, before: Ints, every: Ints
 ) -> None:
     """Fills `row` (1, columns) for the word `said`, from those of the words it may follow."""
-    for j in range(0 if len(above) else 1, len(words)):
+    deleting = SKIP if said == NO_WORD else GAP
+    up = _cheapest(above, every, 0, 1)
+    _extend(row[0, 0], up, up.cost + deleting, (False, False, said != NO_WORD, False))
+    for j in range(1, len(words)):
         heard, start, stop = words[j], bounds[j], bounds[j + 1]
-        pair, pair_row, pair_column = _cheapest(above, before, start, stop)
-        deletion, deletion_row, _ = _cheapest(above, every, j, j + 1)
-        insertion, _, insertion_column = _cheapest(row, before, start, stop)
-        same = said == heard and said != NO_WORD
-        pair += np.float32(0) if same else SUBSTITUTION
-        deletion += SKIP if said == NO_WORD else GAP
-        insertion += SKIP if heard == NO_WORD else GAP
-        if pair <= deletion and pair <= insertion:
-            row[0, j] = above[pair_row, pair_column]
-            row[0, j]["correct"] += same
-            row[0, j]["substitutions"] += not same
-        elif deletion < insertion:
-            row[0, j] = above[deletion_row, j]
-            row[0, j]["deletions"] += said != NO_WORD
+        if len(above) == 1 and before[start] == j - 1:
+            diagonal, up, left = above[0, j - 1], above[0, j], row[0, j - 1]
         else:
-            row[0, j] = row[0, insertion_column]
-            row[0, j]["insertions"] += heard != NO_WORD
-        row[0, j]["cost"] = min(pair, deletion, insertion)
+            diagonal = _cheapest(above, before, start, stop)
+            up = _cheapest(above, every, j, j + 1)
+            left = _cheapest(row, before, start, stop)
+        same = said == heard and said != NO_WORD
+        pair = diagonal.cost + (np.float32(0) if same else SUBSTITUTION)
+        deletion = up.cost + deleting
+        insertion = left.cost + (SKIP if heard == NO_WORD else GAP)
+        if pair <= deletion and pair <= insertion:
+            _extend(row[0, j], diagonal, pair, (same, not same, False, False))
+        elif deletion < insertion:
+            _extend(row[0, j], up, deletion, (False, False, said != NO_WORD, False))
+        else:
+            _extend(row[0, j], left, insertion, (False, False, False, heard != NO_WORD))
 
 
 def cheapest_edits(reference: Wording, hypothesis: Wording) -> tuple[int, ...]:
@@ -105,6 +118,9 @@ def cheapest_edits(reference: Wording, hypothesis: Wording) -> tuple[int, ...]:
                 rows = next_row(rows, ids[item])
         return rows
 
-    first = next_row(np.empty((0, len(every)), CELL), NO_WORD)
+    # Above the first row, only the corner can be reached, and stepping down from it is free.
+    edge = np.zeros((1, len(every)), CELL)
+    edge["cost"], edge["cost"][0, 0] = NEVER, -SKIP
+    first = next_row(edge, NO_WORD)
     ends = follow(first, reference)[:, columns.last].ravel()
     return ends[ends["cost"].argmin()].item()[1:]

@@ -15,6 +15,7 @@ from hybrid.textfile import numbered_lines
 
 Item = TypeVar("Item")
 
+MISTAKES_SHOWN = 20
 _TIME = r"-?[\d.,:]*\d\.?"
 _TIMED_LINES = {
     "stm": re.compile(rf"(?:\S+\s+){{3}}({_TIME}\s+{_TIME})(?:\s|$)"),
@@ -110,11 +111,13 @@ def _with_ids_of(said: Collection[str], heard: dict[str, Wording]) -> dict[str, 
 def _compare_ids(
     said: Collection[str], heard: Collection[str], hypothesis: _File, problems: Problems
 ) -> None:
+    if (more := len(problems.errors) - MISTAKES_SHOWN) > 0:
+        raise HybridError(*problems.errors[:MISTAKES_SHOWN], f"and {more} more mistakes")
     problems.raise_errors()
     if extra := [key for key in heard if key not in said]:
         raise HybridError(
             f"{hypothesis.path}: the reference has no line for {some(extra)}; "
-            f"its own ids are {some(said, 3) or 'none'}"
+            f"its own ids are {some(said, 3)}"
         )
     if missing := [key for key in said if key not in heard]:
         problems.warn(
@@ -127,6 +130,8 @@ def read_pairs(
 ) -> list[tuple[Wording, Wording]]:
     """A pair for each utterance or segment of the reference, in lower case."""
     reference, hypothesis = _open(reference_path, "stm"), _open(hypothesis_path, "ctm")
+    if not reference.lines:
+        raise HybridError(f"{reference.path}: there are no words to score against")
     if reference.kind == "ctm":
         raise HybridError(f"{reference.path}: CTM is for the hypothesis; give the reference first")
     if hypothesis.kind == "stm":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hybrid.lang.lexicon import SILENCE_NAME, Lexicon
+from hybrid.lang.lexicon import GARBAGE_NAME, SILENCE_NAME, Lexicon
 
 
 def characters(words: Iterable[str]) -> list[str]:
@@ -16,12 +16,10 @@ def phones(words: Iterable[str], lexicon: Lexicon) -> list[str]:
     A tag or an unknown word is one unit, `<word>`, which only that same word matches. As the
     garbage phone, any two of them would match.
     """
-    return [phone for word in words for phone in _phones_of(word, lexicon) if phone != SILENCE_NAME]
+    return [phone for word in words for phone in _phones_of(word, lexicon)]
 
 
-def _phones_of(word: str, lexicon: Lexicon) -> tuple[str, ...]:
+def _phones_of(word: str, lexicon: Lexicon) -> list[str]:
     variants = lexicon[word]
     likeliest = max(variants, key=variants.__getitem__)
-    return (
-        likeliest if lexicon.is_speech(word) or {*likeliest} == {SILENCE_NAME} else (f"<{word}>",)
-    )
+    return [f"<{word}>" if p == GARBAGE_NAME else p for p in likeliest if p != SILENCE_NAME]
