@@ -1,29 +1,68 @@
 """The one reader and writer of text files."""
 
+import bz2
 import gzip
+import io
+import lzma
+import os
 import re
+import stat
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from hybrid.errors import HybridError
 
 RESERVED_WORDS = frozenset({"<s>", "</s>", "<eps>", "#0"})
 """Graphs and language models give these a meaning of their own."""
+MEGABYTE = 1 << 20
+MOST_MEGABYTES = 1024
+"""Of a file that is read whole, once it is unpacked."""
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SAVE_AS_UTF8 = 'save it again: in Excel as "CSV UTF-8", in Notepad with the encoding "UTF-8"'
 
 
-def read_text(path: Path) -> str:
-    """UTF-8 text, gzipped if named `.gz`, with plain line ends and no byte-order mark."""
-    opener = gzip.open if path.suffix == ".gz" else open
+def _open_at_once(path: str, flags: int) -> int:
+    """Without waiting, perhaps for ever, for a pipe to get a writer."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
+def read_bytes(path: Path, most_megabytes: int = MOST_MEGABYTES) -> bytes:
+    """All of a file or a pipe, unpacked if named `.gz`, `.bz2` or `.xz`."""
+    status, most = path.stat(), most_megabytes * MEGABYTE
+    too_large = HybridError(f"{path}: it holds over {most_megabytes} MB; make it smaller")
+    if stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode):
+        raise HybridError(f"{path}: this is a device; name a file")
+    if status.st_size > most:
+        raise too_large
+    unpack, whole = _UNPACKERS.get(path.suffix.lower()), io.BytesIO()
+    with open(path, "rb", opener=_open_at_once) as file:
+        source = unpack(file) if unpack else file
+        try:
+            while whole.write(source.read(MEGABYTE)):
+                if whole.tell() > most:
+                    raise too_large
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            hint = f"; it is damaged, or is not the {path.suffix} file that its name says"
+            raise HybridError(f"{path}: {error}{hint if unpack else ''}") from None
+    if stat.S_ISFIFO(status.st_mode) and not whole.tell():
+        raise HybridError(f"{path}: nothing came through this pipe; start its writer first")
+    return whole.getvalue()
+
+
+def read_text(path: Path, most_megabytes: int = MOST_MEGABYTES) -> str:
+    """UTF-8 text, with plain line ends and no byte-order mark."""
     try:
-        with opener(path, "rt", encoding="utf-8") as file:
+        with io.TextIOWrapper(io.BytesIO(read_bytes(path, most_megabytes)), "utf-8") as file:
             return file.read().replace("\ufeff", "")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HybridError(f"{path}:{line}: this is not UTF-8 text; save it as UTF-8") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise HybridError(f"{path}: {error}") from None
+        before = error.object[: error.start]
+        line = max(before.count(b"\n"), before.count(b"\r")) + 1
+        raise HybridError(f"{path}:{line}: this is not UTF-8 text; {_SAVE_AS_UTF8}") from None
 
 
 def numbered_lines(path: Path, *, compose_accents: bool = True) -> Iterator[tuple[int, str]]:
@@ -31,12 +70,15 @@ def numbered_lines(path: Path, *, compose_accents: bool = True) -> Iterator[tupl
     text = read_text(path)
     if control := re.search("[\0\x1b]", text):
         number = text.count("\n", 0, control.start()) + 1
-        raise HybridError(f"{path}:{number}: remove the control character {control[0]!r}")
+        hint = f", or {_SAVE_AS_UTF8}" if control[0] == "\0" else ""
+        raise HybridError(f"{path}:{number}: remove the control character {control[0]!r}{hint}")
     if compose_accents:
         text = unicodedata.normalize("NFC", text)
-    for number, line in enumerate(text.split("\n"), 1):
-        if stripped := line.strip():
-            yield number, stripped
+    number, counted = 1, 0
+    for line in re.finditer(r"\S.*", text):
+        number += text.count("\n", counted, line.start())
+        counted = line.end()
+        yield number, line[0].rstrip()
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
