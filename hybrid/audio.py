@@ -1,6 +1,11 @@
 """Reading audio files of any usual format."""
 
+import io
+import math
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -8,49 +13,195 @@ from typing import Any
 import av
 import numpy as np
 import soxr
+from av.container import InputContainer
 from numpy.typing import NDArray
 
+from hybrid import wav
 from hybrid.arrays import Floats
+from hybrid.console import warn
 from hybrid.errors import HybridError
+from hybrid.textfile import read_bytes
 
 Audio = str | Path | NDArray[Any]
 
+LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
+MOST_CHANNELS = 64
+MOST_HOURS = 24
+LOUDEST = 10
+"""Float samples may pass full scale, but beyond this they are on the scale of integers."""
+SILENT_SHARE = 1e-3
+"""A channel with less than this share of the loudest one's energy is silent."""
+ALIKE = 0.5
+"""Channels that correlate this much hold the same sound."""
+
+_OPTIONS = {
+    "max_probe_packets": "1",
+    # Left out: playlists, which name other files and network addresses, and bare samples, whose
+    # rate FFmpeg would guess.
+    "protocol_whitelist": "file",
+    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,flv,g722,gsm,matroska,mov,"
+    "mp3,mpeg,mpegts,nistsphere,ogg,shn,sln,w64,wav,wv",
+}
+_EXACT_LENGTH = {"aiff", "au", "flac", "nistsphere"}
+_ROUGH_LENGTH = {"matroska", "mov", "mp3", "ogg"}
+"""Their encoders count delay and padding in different ways."""
+_MISREAD = {"g726", "pcm_f16le", "pcm_f24le"}
+"""FFmpeg's guesses at headers that mean different things to different programs."""
+_CONVERT = "convert it to 16-bit WAV"
+
+
+def _is_special(path: Path) -> bool:
+    """True of a pipe, which can be read only once, and of a device."""
+    with suppress(OSError):
+        return stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+    return False
+
+
+def _open(path: Path, piped: bytes) -> InputContainer:
+    with io.BytesIO(piped) if piped else path.open("rb") as file:
+        if (header := wav.read_header(file)) and (raw := header.raw_format()):
+            file.seek(header.start)
+            shape = {"sample_rate": str(header.rate), "ch_layout": f"{header.channels}C"}
+            return av.open(io.BytesIO(file.read(header.size)), "r", format=raw, options=shape)
+    source = io.BytesIO(piped) if piped else f"file:{path}"
+    return av.open(source, "r", options=_OPTIONS, metadata_errors="replace")
+
+
+def _checked_stream(container: InputContainer) -> av.AudioStream:
+    if not container.streams.audio:
+        raise HybridError("the file holds no audio")
+    stream = container.streams.audio[0]
+    if stream.codec_context is None or stream.codec_context.name in _MISREAD:
+        raise HybridError(f"its samples are coded in an unusual way; {_CONVERT}")
+    stream.codec_context.thread_count = 1
+    if stream.codec_context.name == "flac":
+        stream.codec_context.options = {"err_detect": "crccheck+explode"}
+    return stream
+
+
+def _check_shape(rate: int, channels: int) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise HybridError(f"its rate is {rate} Hz; it must be {LOWEST_RATE} to {HIGHEST_RATE}")
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise HybridError(f"it has {channels} channels; it must have 1 to {MOST_CHANNELS}")
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > MOST_HOURS * 3600:
+        raise HybridError(f"it lasts over {MOST_HOURS} hours; cut it into parts")
+
+
+def _stated_seconds(container: InputContainer, stream: av.AudioStream) -> float:
+    """The length in the header, or 0 where that is absent, a placeholder or FFmpeg's estimate."""
+    if (name := container.format.name.partition(",")[0]) not in _EXACT_LENGTH | _ROUGH_LENGTH:
+        return 0
+    if stream.duration and stream.time_base:
+        seconds = float(stream.duration * stream.time_base)
+    else:
+        seconds = (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0
+    size = seconds * (stream.bit_rate or 0) / 8
+    estimated = name == "mp3" and size < 1.01 * (container.size or 0)
+    return 0 if estimated or size >= wav.PLACEHOLDER_SIZE else seconds
+
+
+def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    """Tags and padding that do not decode are passed over, unless sound is missing for it."""
+    stated, seconds, broken = _stated_seconds(container, stream), 0.0, False
+    _check_length(stated)
+    for packet in container.demux(stream):
+        try:
+            frames = stream.decode(packet)
+        except av.InvalidDataError:
+            broken |= seconds > 0 and not bytes(packet).startswith(wav.TAGS)
+            continue
+        for frame in frames:
+            if broken:
+                raise HybridError(f"it is damaged at {seconds:.2f} s; get a whole copy")
+            if not seconds:
+                _check_shape(frame.sample_rate, frame.layout.nb_channels)
+            _check_length(seconds := seconds + frame.samples / frame.sample_rate)
+            yield frame
+    if stated - seconds > (0.01 if container.format.name in _EXACT_LENGTH else 0.1 + stated / 100):
+        missing = f"{seconds:.2f} s of {stated:.2f} s can be read"
+        raise HybridError(f"it is cut short or damaged: {missing}; get a whole copy")
+
 
 def _decode(path: Path) -> Iterator[av.AudioFrame]:
-    # A playlist posing as audio could otherwise make FFmpeg open a network address.
-    options = {"max_probe_packets": "1", "protocol_whitelist": "file"}
+    """Blocks of interleaved floats. Those of several channels are long, to compare them on."""
+    piped = read_bytes(path) if _is_special(path) else b""
     try:
-        with av.open(f"file:{path}", "r", options=options, metadata_errors="replace") as container:
-            if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise HybridError(f"{path}: the file holds no audio")
-            container.streams.audio[0].codec_context.thread_count = 1
-            convert = av.AudioResampler(format="flt", frame_size=1 << 16)
-            for frame in container.decode(audio=0):
+        with _open(path, piped) as container:
+            stream = _checked_stream(container)
+            if stream.rate and stream.channels:
+                _check_shape(stream.rate, stream.channels)
+            size = 1 << 16 if stream.channels <= 1 else (1 << 21) // stream.channels
+            convert = av.AudioResampler(format="flt", frame_size=size)
+            for frame in _frames(container, stream):
                 yield from convert.resample(frame)
             yield from convert.resample(None)
-    except av.FFmpegError as error:
+    except HybridError as error:
+        raise HybridError(f"{path}: {error}") from None
+    except av.FFmpegError:
+        why = "it is damaged, or is not audio in a usual format"
+        raise HybridError(f"{path}: cannot read audio: {why}; if it plays, {_CONVERT}") from None
+    except OSError as error:
         raise HybridError(f"{path}: cannot read audio: {error.strerror}") from None
     except ValueError:
-        raise HybridError(f"{path}: the rate or the channels change midway") from None
+        raise HybridError(f"{path}: the rate or the channels change midway; {_CONVERT}") from None
 
 
-def _mono(path: Path, frame: av.AudioFrame, channel: int | None) -> Floats:
+def _samples(path: Path, frame: av.AudioFrame, channel: int | None) -> Floats:
+    """(samples, channels), of the picked channel alone if there is one."""
     channels = frame.layout.nb_channels
     if channel is not None and not 1 <= channel <= channels:
         raise HybridError(f"{path}: there is no channel {channel}; the file has {channels}")
     samples = frame.to_ndarray().reshape(-1, channels)
-    mono = samples[:, (channel or 1) - 1] if channel or channels == 1 else samples.mean(axis=1)
-    if not np.isfinite(mono).all():
+    samples = samples[:, channel - 1 : channel] if channel else samples
+    if not math.isfinite(peak := np.abs(samples).max()):
         raise HybridError(f"{path}: some samples are not finite numbers")
-    return np.ascontiguousarray(mono, np.float32)
+    if peak > LOUDEST:
+        raise HybridError(f"{path}: its samples reach {peak:.0f}; scale them to lie within ±1")
+    return np.ascontiguousarray(samples, np.float32)
+
+
+@cache
+def _mention_mixing() -> None:
+    warn(
+        "channels that hold different sounds are mixed into one; to take just one, "
+        "give --channel or set channel under [corpus]"
+    )
+
+
+def _mixing_weights(scatter: NDArray[np.float64]) -> Floats:
+    """A mean that silent channels do not weaken, and that inverted ones do not cancel."""
+    energy = scatter.diagonal()
+    loudest = energy.argmax()
+    heard = energy >= SILENT_SHARE * energy[loudest]
+    shared, needed = scatter[loudest], ALIKE * np.sqrt(energy * energy[loudest])
+    if (heard & (np.abs(shared) < needed)).any():
+        _mention_mixing()
+    signs = np.where(heard & (shared < -needed), -1, 1)
+    return (signs * signs[heard.argmax()] / heard.sum()).astype(np.float32)
+
+
+def _mono(blocks: Iterator[Floats]) -> Iterator[Floats]:
+    scatter = np.zeros((1, 1))
+    for block in blocks:
+        if block.shape[1] == 1:
+            yield block[:, 0]
+        else:
+            centred = block - np.ones(len(block), np.float32) @ block / len(block)
+            scatter = scatter + centred.T @ centred
+            yield block @ _mixing_weights(scatter)
 
 
 def read_blocks(path: Path, channel: int | None = None) -> tuple[Iterator[Floats], int]:
-    """Samples with full scale at 1, and their rate. Channels are averaged unless one is picked."""
+    """Samples with full scale at 1, and their rate. Channels are mixed unless one is picked."""
     frames = _decode(path)
     if (first := next(frames, None)) is None:
         return iter([np.empty(0, np.float32)]), 48000  # any rate suits no samples
-    return (_mono(path, frame, channel) for frame in chain([first], frames)), first.sample_rate
+    blocks = (_samples(path, frame, channel) for frame in chain([first], frames))
+    return _mono(blocks), first.sample_rate
 
 
 def read_audio(path: Path, channel: int | None = None) -> tuple[Floats, int]:
@@ -72,7 +223,7 @@ def read_clip(
             raise HybridError("give a file, or one channel of int16 or float samples and its rate")
         if not np.isfinite(samples).all():
             raise HybridError("some samples are not finite numbers")
-        if samples.dtype.char != "h" and np.abs(samples).max(initial=0) > 10:
+        if samples.dtype.char != "h" and np.abs(samples).max(initial=0) > LOUDEST:
             raise HybridError("float samples must lie within ±1; scale them, or give int16")
         blocks = iter([samples.astype(np.float32) / (32768 if samples.dtype.char == "h" else 1)])
     kept, length = [], 0

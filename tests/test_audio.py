@@ -1,11 +1,18 @@
+import os
+import threading
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from hybrid import audio
 from hybrid.audio import read_audio
 from hybrid.errors import HybridError
-from hybrid.features.extraction import Extractor
+from hybrid.features.extraction import Extractor, _mention_upsampling
 from hybrid.settings import FeatureOptions
-from tests.support import SHARED, needs_shared, write, write_wav
+from tests.support import write, write_wav
+
+VOICE = np.random.default_rng(0).uniform(-0.5, 0.5, 8000)
 
 
 def test_channels_are_averaged_or_picked(tmp_path):
@@ -34,11 +41,44 @@ def test_unreadable_files_are_named(tmp_path):
             read_audio(path)
 
 
-@needs_shared
-def test_formats_are_read_at_one_scale():
-    wav, sphere = (
-        read_audio(SHARED / f"formats/audio/pocketsphinx/chan3.{e}") for e in ("wav", "sph")
-    )
-    assert np.array_equal(wav[0], sphere[0])
-    for name in ("music-metadata/gsm610.wav", "lhotse/stereo.mp3", "pydub/format_test.m4a"):
-        assert 0.001 < np.abs(read_audio(SHARED / "formats/audio" / name)[0]).max() < 1.5
+def test_up_sampling_is_mentioned_once(tmp_path, capsys):
+    _mention_upsampling.cache_clear()
+    for name in ("a.wav", "b.wav"):
+        Extractor("fbank", FeatureOptions(16000)).read(write_wav(tmp_path / name, VOICE, 8000))
+    assert capsys.readouterr().err.count("up-sampled") == 1
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, -1), (1, 0), (0, 1), (0, 1, -1, 1, 0, 0)])
+def test_one_sound_in_several_channels_is_that_sound(tmp_path, gains, capsys):
+    audio._mention_mixing.cache_clear()
+    hiss = np.random.default_rng(1).normal(0, 1e-4, (len(VOICE), len(gains)))
+    path = write_wav(tmp_path / "a.wav", np.outer(VOICE, gains) + hiss)
+    np.testing.assert_allclose(read_audio(path)[0], VOICE, atol=1e-3)
+    assert not capsys.readouterr().err
+
+
+def test_a_channel_that_starts_late_is_heard_and_mixing_is_mentioned_once(tmp_path, capsys):
+    audio._mention_mixing.cache_clear()
+    call = np.zeros((1_200_000, 2))
+    call[: len(VOICE), 0] = call[-len(VOICE) :, 1] = VOICE
+    for name in ("a.wav", "b.wav"):
+        samples, _ = read_audio(write_wav(tmp_path / name, call))
+        np.testing.assert_allclose(samples[-len(VOICE) :], VOICE / 2, atol=1e-4)
+    assert capsys.readouterr().err.count("--channel") == 1
+
+
+def test_a_pipe_is_read_and_never_waited_for(tmp_path):
+    data, (reading, writing) = write_wav(tmp_path / "a.wav", VOICE).read_bytes(), os.pipe()
+
+    def feed():
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(data)
+
+    threading.Thread(target=feed).start()
+    with os.fdopen(reading, "rb"):
+        np.testing.assert_allclose(read_audio(Path(f"/dev/fd/{reading}"))[0], VOICE, atol=1e-4)
+    os.mkfifo(tmp_path / "idle.wav")
+    with pytest.raises(HybridError, match=r"idle.wav: nothing came"):
+        read_audio(tmp_path / "idle.wav")
+    with pytest.raises(HybridError, match="this is a device"):
+        read_audio(Path("/dev/zero"))
