@@ -5,9 +5,26 @@ from math import log
 
 from hybrid.graph.fst import EPSILON, ArcTuple, Fst, final_costs
 from hybrid.lang.acceptor import Acceptor, Label
-from hybrid.lang.arpa import END, NEVER, START, Ngrams
+from hybrid.lang.arpa import END, NEVER, START, Ngram, Ngrams
 
 COST_PER_LOG10 = -log(10)
+
+
+def _backed_off(ngrams: Ngrams, words: Ngram) -> float:
+    """The log10 probability of the last of `words` after the others."""
+    weight = 0.0
+    while words and words not in ngrams:
+        weight, words = weight + ngrams.get(words[:-1], (0, 0))[1], words[1:]
+    return weight + ngrams[words][0] if words else NEVER
+
+
+def _with_histories(ngrams: Ngrams) -> Ngrams:
+    """Pruning can drop an n-gram that starts a longer one, which no arc would then lead to."""
+    absent: Ngrams = {}
+    for words in ngrams:
+        while (words := words[:-1]) and words not in ngrams:
+            absent[words] = _backed_off(ngrams, words), 0.0
+    return ngrams | absent if absent else ngrams
 
 
 def ngram_fst(ngrams: Ngrams, word_ids: dict[str, int], backoff_label: int) -> Fst:
@@ -15,14 +32,15 @@ def ngram_fst(ngrams: Ngrams, word_ids: dict[str, int], backoff_label: int) -> F
 
     Back-off arcs read `backoff_label` (Kaldi's #0) rather than epsilon, to keep G deterministic.
     """
-    states: dict[tuple[str, ...], int] = {(): 0}
+    ngrams = _with_histories(ngrams)
+    states: dict[Ngram, int] = {(): 0}
     order = max(map(len, ngrams))
     for words, (_, backoff) in ngrams.items():
         states.setdefault(words[:-1], len(states))
         if backoff and len(words) < order and words[-1] != END:
             states.setdefault(words, len(states))
 
-    def state_after(words: tuple[str, ...]) -> int:
+    def state_after(words: Ngram) -> int:
         while words not in states:
             words = words[1:]
         return states[words]

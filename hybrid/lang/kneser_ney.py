@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import log10
 
-from hybrid.lang.arpa import END, NEVER, START, Ngrams
+from hybrid.lang.arpa import END, NEVER, START, Ngram, Ngrams
 
-Ngram = tuple[str, ...]
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
 
@@ -51,6 +50,6 @@ def estimate(
         for ngram, count in counts.items():
             own = (count - discounts[min(count, 3) - 1]) / totals[ngram[:-1]]
             probability[ngram] = own + backoff[ngram[:-1]] * probability[ngram[1:]]
-    unseen = backoff[()] * probability.pop(())
+    unseen = backoff.get((), 1) * probability.pop(())
     probability = {(word,): unseen for word in words} | probability | {(START,): 10**NEVER}
     return {ngram: (log10(p), log10(backoff.get(ngram, 1))) for ngram, p in probability.items()}

@@ -1,10 +1,13 @@
 import gzip
 import itertools
+import math
+import random
 
 import numpy as np
 import pytest
 
 from hybrid.errors import HybridError
+from hybrid.graph.grammar import ngram_fst
 from hybrid.lang import kneser_ney
 from hybrid.lang.arpa import arpa_lines, read_arpa
 from hybrid.textfile import write_lines
@@ -26,6 +29,16 @@ def test_every_history_sums_to_one_also_after_a_round_trip(order, sentences, tmp
     for history in itertools.product(["<s>", "w1", "w2", "unseen"], repeat=order - 1):
         total = sum(10 ** log10_probability(ngrams, history, word) for word in words)
         assert total == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("text", [[], [[]], [["a"]], [["a"]] * 9, [["a", "a", "a"], ["b"]]])
+@pytest.mark.parametrize("order", [1, 3, 5])
+def test_the_least_text_gives_a_valid_model(text, order):
+    ngrams = kneser_ney.estimate(text, order, ["a", "b"])
+    for history in itertools.product(["<s>", "a", "b"], repeat=order - 1):
+        each = [10 ** log10_probability(ngrams, history, word) for word in ("a", "b", "</s>")]
+        assert sum(each) == pytest.approx(1)
+        assert min(each) > 1e-9
 
 
 def test_probabilities_worked_by_hand():
@@ -54,6 +67,13 @@ def test_arpa_as_toolkits_write_it(tmp_path):
         ("-0.3 sí\n", "", "lm.arpa:2: 3 1-grams are announced, but 2 follow"),
         ("\\end\\", "", "cut short"),
         ("\\data\\", "", "not an ARPA"),
+        ("-0.3", "-0,3", "lm.arpa:7: expected"),
+        ("-0.3", "0.3", "lm.arpa:7: expected"),
+        ("<s> sí", "sí -0.2", 'lm.arpa:9: "-0.2" is not among the 1-grams'),
+        ("sí", "#0", 'lm.arpa:7: "#0" is reserved'),
+        ("sí", "<eps>", 'lm.arpa:7: "<eps>" is reserved'),
+        ("2-grams", "33-grams", "lm.arpa:8: the order may be 32 at most"),
+        ("\\data\\", "iARPA\n\\data\\", "lm.arpa:1: .*compile-lm"),
         ("</s>", "end", "no sentence could end"),
     ],
 )
@@ -62,9 +82,81 @@ def test_damaged_arpa(old, new, message, tmp_path):
         read_arpa(write(tmp_path / "lm.arpa", ARPA.replace(old, new)))
 
 
+def test_all_mistakes_are_listed_up_to_a_limit(tmp_path):
+    text = ARPA.replace("-99", "x").replace("-0.1", "y").replace("2=1", "2=5")
+    with pytest.raises(HybridError) as raised:
+        read_arpa(write(tmp_path / "lm.arpa", text))
+    assert [message.split(":")[1] for message in raised.value.args] == ["6", "9", "3"]
+    with pytest.raises(HybridError, match=r"the rest is not checked$") as raised:
+        read_arpa(write(tmp_path / "lm.arpa", ARPA.replace("-0.3 sí\n", "x\n" * 999)))
+    assert len(raised.value.args) == 51
+
+
+def test_marks_may_be_in_capitals(tmp_path):
+    text = ARPA.replace("s>", "S>").replace("-1 ", "-2 <UNK>\n-1 ")
+    assert read_arpa(write(tmp_path / "lm.arpa", text)) == NGRAMS | {("<unk>",): (-2, 0)}
+    both = ARPA.replace("-1 ", "-2 <S>\n-1 ")
+    assert read_arpa(write(tmp_path / "lm.arpa", both)) == NGRAMS | {("<S>",): (-2, 0)}
+
+
+def test_a_no_break_space_is_part_of_a_word(tmp_path):
+    ngrams = read_arpa(write(tmp_path / "lm.arpa", ARPA.replace("sí", "10\xa0000")))
+    assert ngrams["<s>", "10\xa0000"] == (-0.1, 0)
+
+
+def check_sentence_scores(ngrams, rng):
+    """G, backing off only where it must, against the recursive definition."""
+    words = [w for w, *longer in ngrams if not longer and w not in ("<s>", "</s>")]
+    ids, order = {word: n for n, word in enumerate(words, 2)}, max(map(len, ngrams))
+    g = ngram_fst(ngrams, ids, backoff_label=1)
+    leaving = [
+        {label: (cost, target) for label, _, cost, target in g.arcs[first:last].tolist()}
+        | ({"</s>": (final, None)} if final < math.inf else {})
+        for first, last, final in zip(g.first_arc, g.first_arc[1:], g.final.tolist(), strict=False)
+    ]
+    for _ in range(100):
+        pieces = rng.choices(list(ngrams), k=rng.randrange(4))
+        sentence = ("<s>", *(word for piece in pieces for word in piece if word in ids), "</s>")
+        state, total, expected = g.start, 0, 0
+        for n, word in enumerate(sentence[1:], 1):
+            expected += log10_probability(ngrams, sentence[max(0, n + 1 - order) : n], word)
+            label = None
+            while label != ids.get(word, word):
+                label = ids.get(word, word) if ids.get(word, word) in leaving[state] else 1
+                cost, state = leaving[state][label]
+                total += cost
+        assert total == pytest.approx(-math.log(10) * expected, abs=1e-3), sentence
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_g_scores_sentences_whatever_was_pruned(seed):
+    """Histories, back-off weights and `<s>` itself may each be absent."""
+    rng = random.Random(seed)
+    kept = [("a",), ("b",), ("</s>",), *[("<s>",)] * (seed % 2)]
+    for inner in range(rng.randrange(4)):
+        every = itertools.product(["<s>", "a", "b"], *["ab"] * inner, ["a", "b", "</s>"])
+        kept += [words for words in every if rng.random() < 0.4]
+    ngrams = {words: (-rng.random(), rng.choice([0, rng.uniform(-1, 0.3)])) for words in kept}
+    check_sentence_scores(ngrams, rng)
+
+
 @needs_shared
 @pytest.mark.parametrize(
-    ("name", "size"), [("kaldi/input.arpa", 8), ("pocketsphinx/turtle.lm", 480)]
+    ("name", "size"),
+    [
+        ("kaldi/0.1k_3gram_unpruned.arpa", 628),
+        ("kaldi/input.arpa", 8),
+        ("kaldi/missing_backoffs.arpa", 7),
+        ("kaldi/missing_bos.arpa", 5),
+        ("kaldi/task.arpabo", 4),
+        ("kaldi/unused_backoffs.arpa", 10),
+        ("pocketsphinx/100.lm.bz2", 2789),
+        ("pocketsphinx/100.lm.gz", 2789),
+        ("pocketsphinx/turtle.lm", 480),
+        ("pocketsphinx/turtle.ug.lm", 91),
+    ],
 )
 def test_other_toolkits_files(name, size):
-    assert len(read_arpa(SHARED / "formats/arpa" / name)) == size
+    ngrams = read_arpa(SHARED / "formats/arpa" / name)
+    assert len(ngrams) == size
+    check_sentence_scores(ngrams, random.Random(0))
