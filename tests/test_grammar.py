@@ -8,6 +8,9 @@ import pytest
 from hybrid import Recognizer
 from hybrid.audio import read_audio, resample
 from hybrid.errors import HybridError
+from hybrid.grammar import grammar_graph
+from hybrid.lang.lexicon import Lexicon
+from hybrid.model import Model
 from tests.support import ROOT, hybrid, refusal, write, write_wav
 
 DIGITS = "cero | uno | dos | tres | cuatro | cinco | seis | siete | ocho | nueve"
@@ -82,6 +85,40 @@ def test_another_language_has_only_its_lexicon(foreign_model, grammar):
         Recognizer(foreign_model, grammar=grammar("two | proximo"))
     with pytest.raises(HybridError, match=r':4: .*"dos"'):
         Recognizer(foreign_model, grammar=grammar("two | dos"))
+
+
+def listing(words):
+    """The shipped model, with a lexicon of `words` and their phones."""
+    model = Model("es")
+    model.lexicon = Lexicon({word: {tuple(said.split()): 1.0} for word, said in words.items()})
+    return model
+
+
+def test_a_word_without_its_accents_is_said_as_the_lexicon_says(grammar):
+    listed = listing({"pingüino": "p i n g u i n o"})
+    assert len(grammar_graph(listed, grammar("pinguino"))[0].arcs) > len(
+        grammar_graph(listing({}), grammar("pinguino"))[0].arcs
+    )
+
+
+@pytest.mark.parametrize(("typed", "listed"), [("si", "sí"), ("ete", "été"), ("ó", "o")])
+def test_a_short_word_with_other_accents_gets_a_suggestion(grammar, monkeypatch, typed, listed):
+    monkeypatch.setattr(Model, "speaks_spanish", False)
+    with pytest.raises(HybridError, match=f':4: .*"{typed}"; did you mean "{listed}"'):
+        grammar_graph(listing({listed: "s i", "sin": "s i n"}), grammar(typed))
+
+
+def test_homophones_in_loops_compile(grammar):
+    path = grammar("(vaca | baca | a | ha)+ (hola | ola)* [a]")
+    graph, words = grammar_graph(Model("es"), path)
+    said = {words[label] for label in graph.arcs["output"] if label}
+    assert said == {"vaca", "baca", "a", "ha", "hola", "ola"}
+
+
+def test_a_graph_that_would_fill_the_memory_is_refused(grammar):
+    path = grammar("<w> " * 1000 + "; <w> = " + "taxi" * 1000)
+    with pytest.raises(HybridError, match="over 3,000,000 phones"):
+        grammar_graph(Model("es"), path)
 
 
 def test_a_grammar_may_allow_the_empty_sentence(model, grammar, tmp_path):

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,9 @@ from hybrid.lang import rules
 from hybrid.lang.acceptor import Acceptor, Slot, Tag, TooLargeError, determinize, minimize
 from hybrid.lang.rules import LN2, NULL, VOID, Choice, Expansion, Reference, Repeat, Rule, Sequence
 from hybrid.textfile import read_text
+
+MOST_MEGABYTES = 4
+DEEPEST = 10_000
 
 _SYNTAX = r"""
 start: _HEADER? ("grammar" WORD ";" | "import" RULE ";" | rule)*
@@ -90,9 +93,18 @@ class _Actions(lark.Transformer[Any, Any]):
     tagged = staticmethod(lambda p: Sequence([p[0], Tag(_unescape(p[1]))]))
 
 
+class _DepthLimit(lark.lark.PostLex):
+    def process(self, stream: Iterator[lark.Token]) -> Iterator[lark.Token]:
+        depth = 0
+        for token in stream:
+            if (depth := depth + (token in ("(", "[")) - (token in (")", "]"))) > DEEPEST:
+                raise HybridError(f"{token.line}: groups may be nested {DEEPEST} deep at most")
+            yield token
+
+
 @cache
 def _parser() -> lark.Lark:
-    return lark.Lark(_SYNTAX, parser="lalr", transformer=_Actions())
+    return lark.Lark(_SYNTAX, parser="lalr", transformer=_Actions(), postlex=_DepthLimit())
 
 
 def _explain(error: Any, text: str) -> str:
@@ -114,7 +126,7 @@ class _Grammar:
 
 
 def _parse(path: Path) -> _Grammar:
-    text = unicodedata.normalize("NFC", read_text(path).translate(_PLAIN))
+    text = unicodedata.normalize("NFC", read_text(path, MOST_MEGABYTES).translate(_PLAIN))
     try:
         statements: Any = _parser().parse(text)
     except lark.UnexpectedInput as error:

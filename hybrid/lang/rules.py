@@ -11,6 +11,7 @@ from hybrid.lang.acceptor import Label, Nfa, Slot, Tag, TooLargeError
 
 MAX_STATES = 300_000
 """Rules that each use the next one twice expand exponentially."""
+MOST_MISTAKES = 50
 LN2 = math.log(2)
 
 
@@ -100,9 +101,11 @@ class Expander:
             else:
                 self._open.popitem()
         if self._refused:
-            faults = (f"{path}:{line}: {why}" for path, line, why in sorted(self._refused))
-            raise HybridError("\n".join(faults))
+            raise HybridError(*self._faults())
         return self._nfa
+
+    def _faults(self) -> list[str]:
+        return [f"{path}:{line}: {why}" for path, line, why in sorted(self._refused)]
 
     def _entry(self, item: Expansion | Rule | Label, target: int) -> int:
         """The state from which `item` leads to `target`."""
@@ -154,4 +157,6 @@ class Expander:
             except HybridError as error:
                 self._spelled[token.text] = []
                 self._refused.append((next(reversed(self._open)).path, token.line, str(error)))
+                if len(self._refused) == MOST_MISTAKES:
+                    raise HybridError(*self._faults(), "the rest is not checked") from None
         return self._spelled[token.text]

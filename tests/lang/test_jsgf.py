@@ -216,10 +216,34 @@ def test_large_grammars_compile(read, text, states):
     assert len(read(f"public <a> = {text};").arcs) == states
 
 
+def test_size_and_depth_have_limits(read):
+    with pytest.raises(HybridError, match=r"main.gram:2: groups may be nested 10000 deep"):
+        read("public <a> =\n" + "([" * 5001 + "a" + "])" * 5001 + ";")
+    with pytest.raises(HybridError, match=r"main.gram: it holds over 4 MB"):
+        read("public <a> = " + "a | " * (1 << 20) + "a;")
+    assert texts(read("public <a> = " + '("(") | ' * 10_001 + "a;")) == {"(", "a"}
+
+
+def test_the_list_of_faults_has_an_end(read):
+    def refuse(token):
+        raise HybridError(f"no {token}")
+
+    with pytest.raises(HybridError, match=r"the rest is not checked$") as raised:
+        read(f"public <a> = {' | '.join(map(str, range(999)))};", spell=refuse)
+    assert len(raised.value.args) == 51
+
+
+def test_weights_hold_in_every_round_of_a_repeat(read):
+    found = sentences(read("public <a> = (/3/ a | /1/ b)+;"))
+    assert found["a", "b", "a"] == pytest.approx(0.75 * 0.25 * 0.75 * 0.5**3)
+
+
 @needs_shared
 def test_pocketsphinx_samples():
     folder = SHARED / "formats" / "jsgf"
-    found = {path.stem: texts(read_jsgf(path)) for path in folder.rglob("*.gram")}
+    found = {path.stem: texts(read_jsgf(path)) for path in sorted(folder.rglob("*.gram"))}
+    assert len(found) == 6
+    assert all(found.values())
     assert "go backward two meters" in found["goforward"]
     assert "ace of spades" in found["cards"]
     assert {"stop and start", "please go go thanks", "kindly don't crash"} <= found["test"]
