@@ -80,7 +80,7 @@ def _system(name: str, model: Model) -> System:
             "Layers": options.layers,
             "Width": options.width,
             "Epochs": len(curve) or None,
-            "Learning rate": float(options.learning_rate),
+            "Learning rate": f"{options.learning_rate:g}",
             "Augmented": "yes" if options.augment else "no",
         }
     weights = model.tuning.adapted_pass

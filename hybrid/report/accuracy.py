@@ -9,12 +9,19 @@ from hybrid.report.blocks import Block, Cell, Figure, Prose, Table
 from hybrid.report.canvas import FAMILY_COLOURS, MUTED, Axis
 from hybrid.report.charts import Bar, Point, bar_chart, paired_chart, scatter_chart
 from hybrid.report.study import Study, Trial
-from hybrid.report.table import about_intervals, rate_intervals, rates_named, rivals_among, set_size
+from hybrid.report.table import (
+    about_intervals,
+    ranked_on_dev,
+    rate_intervals,
+    rates_named,
+    rivals_among,
+    set_size,
+)
 from hybrid.report.wer import Errors
 
 FAMILY_NAMES = {"gmm": "GMM", "nnet": "Network"}
 WER = "Word error rate (%)"
-MOST_BARS, SPEAKERS_SHOWN = 16, 12
+MOST_BARS, SPEAKERS_SHOWN, SYSTEMS_SHOWN = 16, 12, 8
 
 
 def _legend(trial: Trial) -> dict[str, str]:
@@ -116,7 +123,9 @@ def speakers(study: Study, trial: Trial) -> Iterator[Block]:
         for n in order
     ]
     caption = f"Word error rate in percent on {trial.name}, the hardest for {best.name} first."
-    yield Table(f"speakers-{trial.name}", caption, rows, dict.fromkeys(rates, 1), SPEAKERS_SHOWN)
+    ranked = ranked_on_dev(trial.results)
+    decimals, hidden = dict.fromkeys(rates, 1), [result.name for result in ranked[SYSTEMS_SHOWN:]]
+    yield Table(f"speakers-{trial.name}", caption, rows, decimals, SPEAKERS_SHOWN, hidden)
 
 
 def cost(study: Study, trial: Trial) -> Iterator[Block]:

@@ -45,6 +45,8 @@ class Table:
     """By heading, for floats that are not shown with two."""
     shown: int | None = None
     """The rows on the page, if not all. The CSV has every one."""
+    hidden: Sequence[str] = ()
+    """The headings of columns that only the CSV has."""
     marked: Cell = None
     """The first cell of a row to set in bold."""
 

@@ -82,5 +82,5 @@ def method(study: Study) -> Iterator[Block]:
     yield Table("settings", "What the systems share.", settings)
     for family, name in FAMILY_NAMES.items():
         if rows := [{"System": s.name, **s.facts} for s in study.systems if s.family == family]:
-            decimals = {"LM weight": 1, "Word penalty": 1, "Beam": 1, "Learning rate": 4}
+            decimals = {"LM weight": 1, "Word penalty": 1, "Beam": 1}
             yield Table(f"systems-{family}", f"{name}s, as trained and tuned.", rows, decimals)

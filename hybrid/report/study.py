@@ -10,7 +10,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints
 from hybrid.corpus.utterance import Utterance, speaker_numbers
 from hybrid.report.blocks import Cell
-from hybrid.report.table import SystemResult, best_on_dev
+from hybrid.report.table import SystemResult, ranked_on_dev
 from hybrid.report.wer import Errors, Pair, aligned_pairs
 
 
@@ -60,7 +60,7 @@ class Trial:
 
     @cached_property
     def best(self) -> Output:
-        best = best_on_dev(self.results)
+        best = ranked_on_dev(self.results)[0]
         return next(output for output in self.outputs if output.result is best)
 
     @cached_property

@@ -47,15 +47,15 @@ class Rivals:
             yield f"Paired bootstrap over speakers: 95% interval {span}, {p}, {verdict}."
 
 
-def best_on_dev(systems: Sequence[SystemResult]) -> SystemResult:
-    """Of systems that tie, the later and more refined one is taken."""
-    return min(systems[::-1], key=lambda system: system.dev.percent)
+def ranked_on_dev(systems: Sequence[SystemResult]) -> list[SystemResult]:
+    """The best first. Of systems that tie, that is the later and more refined one."""
+    return sorted(systems, key=lambda system: -system.dev.percent)[::-1]
 
 
 def rivals_among(systems: Sequence[SystemResult]) -> Rivals | None:
     families = [[system for system in systems if system.family == f] for f in ("gmm", "nnet")]
     if all(families):
-        gmm, network = map(best_on_dev, families)
+        gmm, network = (ranked_on_dev(family)[0] for family in families)
         pair = f"{network.name} against {gmm.name}"
         return Rivals(gmm, network, f"Best network against best GMM, each picked on dev: {pair}.")
     if [system.name for system in systems] == ["original", "finetuned"]:
