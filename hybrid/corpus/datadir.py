@@ -180,7 +180,7 @@ def _segment(entry: Entry, where: str) -> tuple[str, Clip]:
     try:
         recording, first, last, *rest = entry.text.split()
         start, end = (float(time.replace(",", ".")) for time in (first, last))
-        (channel,) = [int(field) + 1 for field in rest] or [None]
+        channel = int(" ".join(rest)) + 1 if rest else None
     except ValueError:
         what = "expected an id, a recording, and then a start and an end in seconds"
         raise HybridError(f"{where}: {what}") from None
@@ -231,6 +231,9 @@ def read_data_dirs(
                 problems.warn(folder, f"left out, as it only repeats {original.name}")
             else:
                 name = "train" if folder == folders[-1].parent else folder.name
+                sets[
+                    name
+                ] = []  # Even if unreadable, it keeps another from passing for the only set.
                 sets[name] = _Directory(folder, corpus, problems, command_output).utterances()
     return sets
 

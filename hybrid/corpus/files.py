@@ -1,4 +1,4 @@
-"""Finding a corpus's files."""
+"""Finding a corpus's files, and the limits on them."""
 
 import os
 import unicodedata
@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hybrid.errors import HybridError
+from hybrid.problems import Problems
 from hybrid.textfile import numbered_lines
 
 LARGEST_FILE = 2 << 30
-"""In bytes, of a list of transcripts or recordings."""
+"""In bytes, of a list of transcripts or recordings, and of a workbook once unpacked."""
+DEEPEST_FOLDER = 30
+MOST_FILES = 10_000_000
+
+_EXPERIMENT_MARK = "corpus.json"
 
 
 def exists(path: Path) -> bool:
@@ -24,14 +29,66 @@ def places(name: str, homes: Sequence[Path]) -> Iterator[Path]:
     return (home / form for home in homes for form in dict.fromkeys(forms))
 
 
-def check_size(path: Path) -> None:
+def check_size(path: Path, largest: int = LARGEST_FILE) -> None:
     if not path.is_file():
         raise HybridError(f"{path}: " + ("this is not a file" if exists(path) else "no such file"))
-    if path.stat().st_size > LARGEST_FILE:
-        raise HybridError(f"{path}: the file is over {LARGEST_FILE >> 30} GiB; divide it")
+    if path.stat().st_size > largest:
+        raise HybridError(f"{path}: the file is over {largest >> 20} MiB; divide it")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Accents are left as typed, because a line may name a file."""
     check_size(path)
     return numbered_lines(path, compose_accents=False)
+
+
+def is_hidden(name: str) -> bool:
+    """Office keeps a `~$` file beside each that is open."""
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def unwrapped(folder: Path) -> Path:
+    """Unpacking an archive often leaves the corpus alone inside another folder."""
+    for _ in range(DEEPEST_FOLDER):
+        inside = (path for path in folder.iterdir() if not is_hidden(path.name))
+        first = next(inside, None)
+        if not first or next(inside, None) or first.is_symlink() or not first.is_dir():
+            break
+        folder = first
+    return folder
+
+
+def walk(root: Path, problems: Problems) -> list[Path]:
+    """The files under `root`, but for hidden ones and those of experiments."""
+    files: list[Path] = []
+    entered = [root.resolve()]
+
+    def is_new(link: Path) -> bool:
+        target = link.resolve()
+        if any(target.is_relative_to(old) or old.is_relative_to(target) for old in entered):
+            problems.warn(link, "not followed, as it leads to files that are read anyway")
+            return False
+        entered.append(target)
+        return True
+
+    def visit(folder: Path, depth: int) -> None:
+        if depth > DEEPEST_FOLDER:
+            raise HybridError(f"{folder}: folders nest over {DEEPEST_FOLDER} deep; move it up")
+        try:
+            entries = {e.name: e for e in os.scandir(folder) if not is_hidden(e.name)}
+        except OSError as error:
+            problems.error(folder, f"cannot be listed: {error.strerror}")
+            return
+        if depth and _EXPERIMENT_MARK in entries:
+            return
+        for name, entry in sorted(entries.items()):
+            path, linked = folder / name, entry.is_symlink()
+            if not (path.is_dir() if linked else entry.is_dir()):
+                files.append(path)
+            elif not linked or is_new(path):
+                visit(path, depth + 1)
+        if len(files) > MOST_FILES:
+            raise HybridError(f"{root}: it holds over {MOST_FILES:,} files; name a part of it")
+
+    visit(root, 0)
+    return files

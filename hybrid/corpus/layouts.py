@@ -1,14 +1,40 @@
 """Telling a corpus's layout, and reading it."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hybrid.corpus import published
 from hybrid.corpus.datadir import find_data_dirs, read_data_dirs
+from hybrid.corpus.files import exists, unwrapped
+from hybrid.corpus.listing import Listing, gather
+from hybrid.corpus.names import purpose_of, sets_and_speakers
+from hybrid.corpus.pairs import find_pairs, read_pairs
+from hybrid.corpus.recordings import Recordings, is_audio
 from hybrid.corpus.sets import name_sets
+from hybrid.corpus.spreadsheet import (
+    SPREADSHEETS,
+    Sheet,
+    lists_corpus,
+    names_audio,
+    open_sheets,
+    read_rows,
+)
 from hybrid.corpus.utterance import Sets, Utterance, in_order
-from hybrid.errors import HybridError
+from hybrid.errors import HybridError, some
 from hybrid.problems import Problems
-from hybrid.settings import CorpusOptions
+from hybrid.settings import Columns, CorpusOptions
+
+_INDEXED: dict[str, tuple[Callable[[Path], bool], Callable[[str], published.Line]]] = {
+    "LibriSpeech": (published.is_librispeech, published.librispeech_line),
+    "OpenSLR line index": (published.is_openslr, published.openslr_line),
+    "LJSpeech": (published.is_ljspeech, published.ljspeech_line),
+}
+_LOOKED_FOR = (
+    "a Kaldi wav.scp, audio with .txt or .lab files of the same names, a spreadsheet (.xlsx, .csv, "
+    ".tsv), LibriSpeech's .trans.txt, Common Voice's train.tsv or validated.tsv, and line_index.tsv"
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +44,129 @@ class Corpus:
     folder: Path
     """Where a lexicon and the like are looked for."""
     sets: Sets
+
+
+def _chosen(sheets: list[Sheet], problems: Problems) -> list[Sheet]:
+    """Of several files in a folder, those that are named for sets. Others may be old copies."""
+    folders = defaultdict(list)
+    for path in dict.fromkeys(sheet.path for sheet in sheets):
+        folders[path.parent].append(path)
+    chosen = set()
+    for folder, paths in folders.items():
+        kept = [path for path in paths if purpose_of(path.stem)]
+        if not any(purpose_of(path.stem) == "train" for path in kept):
+            kept = paths
+        stems = [path.stem if purpose_of(path.stem) else "" for path in kept]
+        if len(set(stems)) < len(stems):
+            names = some(path.name for path in kept)
+            raise HybridError(
+                f"{folder}: several files list a corpus ({names}); name the one to use"
+            )
+        for path in sorted(set(paths) - set(kept)):
+            problems.warn(path, f"left out for {some(other.name for other in kept)}")
+        chosen.update(kept)
+    return [sheet for sheet in sheets if sheet.path in chosen]
+
+
+def _placed(listings: list[Listing], root: Path) -> list[Listing]:
+    """Where the rows give no sets or no speakers, the folders of their audio may."""
+    unsplit = all(listing.set == "train" for listing in listings)
+    depth, files = len(root.parts), (listing.file for listing in listings if listing.file)
+    folders = {file: file.parts[depth:-1] for file in files if file.parts[:depth] == root.parts}
+    places = sets_and_speakers(folders.values())
+    if len(set(places.values())) < 2:
+        return listings
+
+    def placed(listing: Listing) -> Listing:
+        if listing.file not in folders:
+            return listing
+        name, speaker = places[folders[listing.file]]
+        name = name if unsplit else listing.set
+        return replace(listing, set=name, speaker=listing.speaker or speaker)
+
+    return list(map(placed, listings))
+
+
+def _read_sheets(sheets: list[Sheet], named: Columns, recordings: Recordings) -> list[Listing]:
+    """A row's set is in its own cell, or is the name of its sheet, its file or its folder."""
+    sheets = _chosen(sheets, recordings.problems)
+    folders = {sheet.path: sheet.path.relative_to(recordings.root).parts[:-1] for sheet in sheets}
+    places = sets_and_speakers(folders.values())
+    listings: list[Listing] = []
+    for sheet in sheets:
+        names = [sheet.name] * (len(sheets) > 1) + [sheet.path.stem] * (len(folders) > 1)
+        own = next(filter(purpose_of, names), places[folders[sheet.path]][0])
+        with recordings.problems.caught():
+            listings += read_rows(sheet, named, recordings, own)
+    return _placed(listings, recordings.root)
+
+
+def _read_indexes(files: list[Path], recordings: Recordings) -> tuple[str, list[Listing]] | None:
+    for layout, (fits, parse) in _INDEXED.items():
+        if indexes := list(filter(fits, files)):
+            return layout, published.read_indexes(indexes, parse, recordings)
+    return None
+
+
+def _read_file(path: Path, named: Columns, recordings: Recordings) -> tuple[str, list[Listing]]:
+    if published.is_common_voice(path):
+        return "Common Voice", published.read_common_voice([path], recordings)
+    if indexed := _read_indexes([path], recordings):
+        return indexed
+    if path.suffix.lower() not in (*SPREADSHEETS, ".txt"):
+        advice = "name the folder that holds it" if is_audio(path.name) else "name a folder"
+        raise HybridError(f"{path}: this is no spreadsheet; {advice}, unpacked, or XLSX or CSV")
+    return "spreadsheet", _read_sheets(open_sheets(path, named), named, recordings)
+
+
+def _read_folder(named: Columns, recordings: Recordings) -> tuple[str, list[Listing]]:
+    if indexed := _read_indexes(recordings.files, recordings):
+        return indexed
+    sheets, unreadable = [], Problems()
+    for path in recordings.files:
+        if path.name.lower().endswith(SPREADSHEETS):
+            with unreadable.caught():
+                sheets += open_sheets(path, named)
+    if pairs := find_pairs(recordings):  # Then a sheet may well be the prompts that were read.
+        sheets = [sheet for sheet in sheets if names_audio(sheet, recordings)]
+    fitting = {sheet.path.name for sheet in sheets if lists_corpus(sheet, named)}
+    if pairs and not fitting:
+        recordings.problems.warnings += unreadable.errors
+        return "audio files with transcripts", read_pairs(pairs, recordings)
+    if not (sheets or unreadable.errors):
+        found = (
+            f"{len(recordings.audio)} audio files but no transcripts"
+            if recordings.audio
+            else "no corpus"
+        )
+        raise HybridError(f"{recordings.root}: found {found}; looked for {_LOOKED_FOR}")
+    if pairs:
+        recordings.problems.warn(
+            recordings.root, "the spreadsheet is read, not the .txt or .lab files"
+        )
+    recordings.problems.errors += unreadable.errors
+    if fitting or unreadable.errors:
+        sheets = [s for s in sheets if s.path.name in fitting or purpose_of(s.path.stem)]
+    return "spreadsheet", _read_sheets(sheets, named, recordings)
+
+
+def _read(path: Path, named: Columns, problems: Problems, command_output: Path | None) -> Corpus:
+    if not path.is_dir():
+        layout, listings = _read_file(path, named, Recordings(path.parent, problems))
+        return Corpus(layout, path.parent, gather(listings, problems))
+    folder = unwrapped(path)
+    if data_dirs := find_data_dirs(folder):
+        sets = read_data_dirs(data_dirs, folder, problems, command_output)
+        return Corpus("Kaldi data directories", folder, sets)
+    if lists := published.find_common_voice(folder):
+        listings = published.read_common_voice(lists, Recordings(lists[0].parent, problems))
+        return Corpus("Common Voice", folder, gather(listings, problems))
+    recordings, errors = Recordings(path, problems), len(problems.errors)
+    layout, listings = _read_folder(named, recordings)
+    if layout != "audio files with transcripts" and len(problems.errors) == errors:
+        listed = (listing.file for listing in listings if listing.file)
+        recordings.warn_of_unlisted(listed, "no transcript names it")
+    return Corpus(layout, folder, gather(listings, problems))
 
 
 def _completed(utterance: Utterance, channel: int | None) -> Utterance:
@@ -33,13 +182,17 @@ def read_corpus(
 
     The commands of a `wav.scp` are run only if there is a folder for their `command_output`.
     """
-    if not (folders := find_data_dirs(path)):
-        raise HybridError(f"{path}: found no corpus")
-    sets = read_data_dirs(folders, path, problems, command_output)
-    if not any(sets.values()):
-        raise HybridError(*problems.errors)
-    sets = {
-        name: in_order([_completed(u, options.channel) for u in utterances])
-        for name, utterances in name_sets(sets, path, problems).items()
-    }
-    return Corpus("Kaldi data directories", path, sets)
+    if not exists(path):
+        raise HybridError(f"{path}: there is no such folder or file")
+    corpus = _read(path, options.columns, problems, command_output)
+    sets = name_sets(corpus.sets, path, problems)
+    if not sets:
+        raise HybridError(*problems.errors or [f"{path}: it holds no transcripts"])
+    if count := sum(not u.speaker and bool(u.clip.file) for part in sets.values() for u in part):
+        problems.warn(
+            path,
+            f"no speaker is given for {count} utterances, so each recording counts as a speaker, "
+            "which may flatter the WER; give speakers in subfolders, a column or utt2spk",
+        )
+    sets = {k: in_order([_completed(u, options.channel) for u in part]) for k, part in sets.items()}
+    return replace(corpus, sets=sets)

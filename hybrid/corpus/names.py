@@ -2,17 +2,28 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 Purpose = Literal["train", "dev", "test"]
 
 # In this order, as Kaldi's recipes tune on `train_dev` and `test_dev93`.
 _PURPOSES: dict[Purpose, set[str]] = {
-    "dev": {"dev", "devel", "development", "val", "valid", "validation", "desarrollo"}
-    | {"validacion"},
-    "test": {"test", "testing", "eval", "evaluation", "prueba", "pruebas", "evaluacion"},
-    "train": {"train", "training", "entrenamiento", "entrenar"},
+    "dev": set("dev devel development val valid validation desarrollo validacion".split()),
+    "test": set("test testing eval evaluation prueba pruebas evaluacion".split()),
+    "train": set("train training entrenamiento entrenar".split()),
 }
+_CONTAINERS = set(
+    "wav wavs wave flac mp audio audios sound sounds sonido sonidos clips recordings grabaciones"
+    " txt lab labs labels text texts texto textos transcript transcripts transcription"
+    " transcriptions transcripcion transcripciones silence trimmed k khz data datos files archivos"
+    " speakers hablantes locutores male female men women hombres mujeres".split()
+)
+"""The words of folders such as `wav48` and `mujeres`, which are neither speakers nor sets."""
+
+Folders = tuple[str, ...]
 
 
 def composed(text: str) -> str:
@@ -20,7 +31,16 @@ def composed(text: str) -> str:
 
 
 def as_id(name: str) -> str:
-    return "_".join(composed(name).split())
+    """Without spaces, and without the bytes of a file's name that are not UTF-8."""
+    return "_".join(composed(name).encode(errors="backslashreplace").decode().split())
+
+
+def folded(name: str) -> str:
+    return composed(name).casefold()
+
+
+def timed_id(recording: str, start: float, end: float) -> str:
+    return f"{recording}-{round(start * 1000):08}-{round(end * 1000):08}"
 
 
 def plain_words(name: str) -> list[str]:
@@ -34,6 +54,41 @@ def purposes(name: str) -> list[Purpose]:
     return [purpose for purpose, usual in _PURPOSES.items() if usual.intersection(words)]
 
 
+@lru_cache(maxsize=4096)
 def purpose_of(name: str) -> Purpose | None:
     """What a set is for, if its name tells."""
     return next(iter(purposes(name)), None)
+
+
+@lru_cache(maxsize=4096)
+def telling(folders: Folders) -> Folders:
+    """Those of a path's folders that may be a set or a speaker."""
+    words = ({word for word in plain_words(name) if not word.isdecimal()} for name in folders)
+    return tuple(
+        composed(name)
+        for name, own in zip(folders, words, strict=True)
+        if not (own and own <= _CONTAINERS and own != {"k"})
+    )
+
+
+def sets_and_speakers(
+    paths: Iterable[Folders], strays: Iterable[Folders] = ()
+) -> dict[Folders, tuple[str, str]]:
+    """For each path of folders, its set and its speaker, which is empty if no folder tells.
+
+    Folders that all `paths` start with say nothing. `strays` are placed, but have no say.
+    """
+    kept = {path: telling(path) for path in paths}
+    levels = zip(*kept.values(), strict=False)
+    shared = tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
+    if len(set(kept.values())) == 1 and shared and not purpose_of(shared[-1]):
+        shared = shared[:-1]  # The only speaker.
+    tops = {purpose_of(name) for own in kept.values() for name in own[len(shared) :][:1]}
+
+    def place(own: Folders) -> tuple[str, str]:
+        first, second, *_ = *(own[len(shared) :] if own[: len(shared)] == shared else ()), "", ""
+        if first and (purpose_of(first) or "train" in tops):
+            return first, as_id(second)
+        return "train", as_id(first)
+
+    return {path: place(telling(path)) for path in (*kept, *strays)}

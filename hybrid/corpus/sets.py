@@ -49,9 +49,9 @@ def _prefixed(utterance: Utterance, part: str) -> Utterance:
 
 def name_sets(found: Sets, corpus: Path, problems: Problems) -> Sets:
     """From a corpus's own names to "train", "dev" and those of the test sets."""
+    if len(found) == 1:
+        found = {"train": next(iter(found.values()))}
     found = {name: found[name] for name in sorted(found, key=str.casefold) if found[name]}
-    if len(found) == 1 and not problems.errors:
-        return {"train": found.popitem()[1]}
     train = [name for name in found if purpose_of(name) == "train"]
     if not train and (train := [name for name in found if not purpose_of(name)]):
         problems.warn(corpus, f"no set is named train, so training takes {some(train)}")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hybrid.corpus.table import read_sheet
 from hybrid.dialing.cells import read_phones
 from hybrid.dialing.decision import Call
-from hybrid.dialing.sheets import read_sheet
 from hybrid.dialing.spelling import tidy
 from hybrid.errors import HybridError
 from hybrid.textfile import read_text

@@ -1,13 +1,12 @@
 """Contacts in CSV: the exports of Google and Outlook, company directories and plain lists."""
 
 import csv
-import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
+from hybrid.corpus.table import csv_rows, read_sheet
 from hybrid.dialing.cells import distinct, read_phones, with_extensions
 from hybrid.dialing.columns import (
     ROWS_TO_JUDGE,
@@ -27,14 +26,6 @@ _GOOGLE_LIST = ":::"
 _SWALLOWED_ROW = re.compile(r"\d.*\n")
 
 
-def read_sheet(path: Path, text: str, fit: Callable[[Path, str, str], Any]) -> dict[int, Row]:
-    """The rows by line, parted by the delimiter that the text declares, or else that fits best."""
-    delimiters = "\t;|,"  # Commas come last, as they also turn up within names and numbers.
-    if declared := re.match(r'"?sep=(.).*', text, re.IGNORECASE):
-        delimiters, text = declared[1], text[declared.end() :]
-    return dict(_rows(path, text, max(delimiters, key=lambda d: fit(path, text, d))))
-
-
 def read_rows(path: Path, text: str) -> Iterator[Entry]:
     lines = read_sheet(path, text, _fit)
     start = _header_line(lines)
@@ -51,25 +42,12 @@ def read_rows(path: Path, text: str) -> Iterator[Entry]:
         yield _entry(columns, row + [""] * (columns.width - len(row)), line)
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
-    """The rows that are not empty, each with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise HybridError(f"{path}:{line}: a cell never ends; close its quotation mark") from None
-
-
 def _fit(path: Path, text: str, delimiter: str) -> tuple[bool, int]:
     """How well `delimiter` parts names from numbers. `csv.Sniffer` is misled by "Pérez, Ana"."""
     sample = text[: csv.field_size_limit()]
     if delimiter not in sample:
         return False, -1
-    lines = dict(islice(_rows(path, sample, delimiter), ROWS_TO_JUDGE))
+    lines = dict(islice(csv_rows(path, sample, delimiter), ROWS_TO_JUDGE))
     return bool(_header_line(lines)), sum(map(_is_contact, lines.values()))
 
 

@@ -1,94 +1,103 @@
-import unicodedata
+import random
 
 import pytest
 
-from hybrid.corpus.datadir import read_data_dir
-from hybrid.corpus.sets import read_sets
+from hybrid.corpus.sets import name_sets, split
+from hybrid.corpus.utterance import Clip, Utterance
 from hybrid.errors import HybridError
-from tests.support import write
-
-FILES = {
-    "wav.scp": "1_2 mis audios/a.wav\n13_1 b.wav\n1_4 c.wav\n",
-    "text": "1_2 señor Muñoz\n13_1 dos\n1_4\n",
-    "utt2spk": "1_2 josé\n13_1 ana\n1_4 josé\n",
-}
+from hybrid.problems import Problems
+from tests.corpus.corpora import ids, says
 
 
-def read(folder, files):
-    for name, text in files.items():
-        write(folder / name, text)
-    return read_data_dir(folder, folder)
-
-
-def test_a_clean_directory(tmp_path):
-    assert [(u.id, u.speaker, u.audio, u.text) for u in read(tmp_path, FILES)] == [
-        ("13_1", "ana", str(tmp_path / "b.wav"), "dos"),
-        ("1_2", "josé", str(tmp_path / "mis audios/a.wav"), "señor Muñoz"),
-        ("1_4", "josé", str(tmp_path / "c.wav"), ""),
+def utterances(speakers, recordings=1, each=1):
+    return [
+        Utterance(f"s{s}-{r}-{n}", f"s{s}", f"s{s}-{r}", Clip(f"/{s}-{r}.wav", n, n + 1), "uno")
+        for s in range(speakers)
+        for r in range(recordings)
+        for n in range(each)
     ]
 
 
-@pytest.mark.parametrize(
-    "retype",
-    [
-        lambda text: "\ufeff" + text.replace("\n", " \r\n\r\n"),
-        lambda text: text.replace("2 ", "2\t ").rstrip(),
-        lambda text: unicodedata.normalize("NFD", text),
-        lambda text: "\r".join(reversed(text.split("\n"))),
-    ],
-)
-def test_the_same_as_people_save_it(retype, tmp_path):
-    assert read(tmp_path, {k: retype(v) for k, v in FILES.items()}) == read(tmp_path, FILES)
+def one(key, file=None):
+    return Utterance(key, "ana", key, Clip(file or f"/{key}.wav"), "uno")
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "message"),
+    ("found", "named"),
     [
-        ("text", "1_2 uno\n1_2 dos\n", 'text:2: "1_2" is already on line 1'),
-        ("text", "1_2 uno\n\n1_4 <s> dos\n", 'text:3: "<s>" is reserved'),
-        ("text", "1_2,uno\n", "no line starts with an id"),
-        ("wav.scp", "1_2 sox a.wav -t wav - |\n", "wav.scp:1: commands are not run"),
-        ("utt2spk", "1_2 ana\n1_4 ana\n", "no speaker is given for 13_1"),
-        ("wav.scp", "1_2 a.wav\n1_4 c.wav\0\n", "wav.scp:2: remove the control character"),
-        ("wav.scp", "\n", "wav.scp: the file is empty"),
-        ("segments", "", "segments: not supported"),
+        ("test-clean", {"train": ["test-clean"]}),
+        (
+            "Entrenamiento Validación Prueba",
+            {"train": ["Entrenamiento"], "dev": ["Validación"], "test": ["Prueba"]},
+        ),
+        (
+            "train_b train_a test_dev93 test_eval92",
+            {"train": ["train_a", "train_b"], "dev": ["test_dev93"], "test": ["test_eval92"]},
+        ),
+        (
+            "train dev-other dev-clean ../x TEST",
+            {
+                "train": ["train"],
+                "dev": ["dev-clean"],
+                "x": ["../x"],
+                "dev-other": ["dev-other"],
+                "test": ["TEST"],
+            },
+        ),
+        ("news calls calls_test", {"train": ["calls", "news"], "test": ["calls_test"]}),
     ],
 )
-def test_mistakes_are_located(name, text, message, tmp_path):
-    with pytest.raises(HybridError, match=message):
-        read(tmp_path, FILES | {name: text})
+def test_sets_are_named_by_purpose(found, named):
+    assert ids(name_sets({n: [one(n)] for n in found.split()}, "corpus", Problems())) == named
 
 
-def test_another_encoding_is_located(tmp_path):
-    (tmp_path / "text").write_bytes("13_1 dos\n1_2 señor\n".encode("latin-1"))
-    with pytest.raises(HybridError, match="text:2: this is not UTF-8"):
-        read(tmp_path, {"wav.scp": FILES["wav.scp"]})
+def test_merging_keeps_each_utterance_once_and_ids_apart():
+    found = {"train_a": [one("1", "/a.wav"), one("2")], "train_b": [one("1", "/b.wav"), one("2")]}
+    assert ids(name_sets(found, "corpus", Problems())) == {"train": ["train_a-1", "2", "train_b-1"]}
 
 
-def write_speakers(folder, count):
-    ids = [(f"s{speaker}-{n}", f"s{speaker}") for speaker in range(count) for n in range(3)]
-    write(folder / "wav.scp", "".join(f"{key} {key}.wav\n" for key, _ in ids))
-    write(folder / "text", "".join(f"{key} uno\n" for key, _ in ids))
-    write(folder / "utt2spk", "".join(f"{key} {speaker}\n" for key, speaker in ids))
+def test_a_dev_set_cut_from_train_leaves_it():
+    found = {"train": [one("1"), one("2")], "train_dev": [one("2")], "train_nodev": [one("1")]}
+    assert ids(name_sets(found, "corpus", Problems())) == {"train": ["1"], "dev": ["2"]}
 
 
-def test_missing_sets_are_split_off_by_speaker(tmp_path):
-    write_speakers(tmp_path / "train", 20)
-    with (tmp_path / "train/text").open("a") as text:
-        text.writelines(f"without-audio-{n} uno\n" for n in range(50))
-    speakers = [{u.speaker for u in part} for part in read_sets(tmp_path, 0.1).values()]
-    assert [len(names) for names in speakers] == [16, 2, 2]
+def test_missing_sets_are_held_out_by_speaker():
+    unheard = [Utterance(f"x{n}", f"x{n}", "x", Clip(), "uno") for n in range(50)]
+    sets = split({"train": utterances(20, 3) + unheard}, 0.1, problems := Problems())
+    speakers = [{u.speaker for u in part} for part in sets.values()]
+    assert list(zip(sets, map(len, speakers), strict=True)) == [
+        ("train", 16),
+        ("dev", 2),
+        ("test", 2),
+    ]
     assert len(set.union(*speakers)) == 20
+    assert problems == Problems()
 
 
-def test_speakers_shared_by_dev_and_test_are_named(tmp_path, capsys):
-    for name in ("train", "dev", "test"):
-        write_speakers(tmp_path / name, 1)
-    read_sets(tmp_path, 0.1)
-    assert "dev shares speakers with test, which flatters WER: s0" in capsys.readouterr().err
+def test_given_sets_stay_whole():
+    given = {"noisy": [one("a")], "far": [Utterance("b", "b", "b", Clip(), "uno")]}
+    sets = split({"train": utterances(2)} | given, 0.1, Problems())
+    assert list(sets) == ["train", "dev", "noisy", "far"]
+    assert sets.items() >= given.items()
 
 
-def test_one_speaker_cannot_be_split(tmp_path):
-    write_speakers(tmp_path, 1)
-    with pytest.raises(HybridError, match="too few speakers"):
-        read_sets(tmp_path, 0.1)
+@pytest.mark.parametrize(("shape", "unit"), [((2, 5, 3), "recordings"), ((1, 1, 3), "utterances")])
+def test_few_speakers_are_split_more_finely(shape, unit):
+    split({"train": utterances(*shape)}, 0.1, problems := Problems())
+    assert says(problems.warnings, f"so {unit} are held out for dev and test")
+
+
+def test_two_utterances_cannot_be_split():
+    with pytest.raises(HybridError, match="at least 3 utterances"):
+        split({"train": utterances(2)}, 0.1, Problems())
+
+
+def test_any_corpus_is_parted_whole_whatever_its_order():
+    rng = random.Random(0)
+    for _ in range(200):
+        pool = utterances(rng.randint(1, 6), rng.randint(1, 3), 3)
+        train, share = rng.sample(pool, rng.randint(3, len(pool))), rng.uniform(0.001, 0.45)
+        sets, again = (ids(split({"train": t}, share, Problems())) for t in (train, train[::-1]))
+        assert all(sets.values())
+        assert sorted(key for part in sets.values() for key in part) == sorted(u.id for u in train)
+        assert sets == {name: part[::-1] for name, part in again.items()}

@@ -1,0 +1,85 @@
+"""The rows of a CSV file or a workbook, as text."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hybrid.corpus.files import LARGEST_FILE
+from hybrid.errors import HybridError
+
+Row = list[str]
+
+
+class Converted(str):
+    """A cell that the spreadsheet took for a date or the like, so that what was typed is lost."""
+
+
+def read_sheet(path: Path, text: str, fit: Callable[[Path, str, str], Any]) -> dict[int, Row]:
+    """The rows by line, parted by the delimiter that the text declares, or else that fits best."""
+    delimiters = "\t;|,"  # Commas come last, as they also turn up within names and numbers.
+    if declared := re.match(r'"?sep=(.).*', text, re.IGNORECASE):
+        delimiters, text = declared[1], text[declared.end() :]
+    return dict(csv_rows(path, text, max(delimiters, key=lambda d: fit(path, text, d))))
+
+
+def csv_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
+    """The rows that are not empty, each with the line that it starts on."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise HybridError(f"{path}:{line}: a cell never ends; close its quotation mark") from None
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool):
+        return Converted(value)
+    if isinstance(value, int | float):
+        return f"{value:.15G}"  # As spreadsheets show it: 5512345678, but 1.2E+17.
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return Converted(value)
+    return Converted(getattr(value, "value", value))
+
+
+def _sheet_rows(sheet: Any) -> dict[int, Row]:
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in values[top + 1 : bottom + 1]:
+            row[column : column + 1] = values[top][column : column + 1]
+    rows = (list(map(_cell, row)) for row in values)
+    return {line: row for line, row in enumerate(rows, 1) if any(row)}
+
+
+def read_workbook(path: Path) -> dict[str, dict[int, Row]]:
+    """The rows of each visible sheet. A cell that is merged over several rows is in each."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    merges = path.suffix.lower() != ".ods"
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
+                    limit = f"{LARGEST_FILE >> 20} MiB"
+                    raise HybridError(f"{path}: it unpacks to over {limit}; divide it")
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            return {
+                sheet.name: _sheet_rows(
+                    book.get_sheet_by_name(sheet.name, load_merged_cells=merges)
+                )
+                for sheet in book.sheets_metadata
+                if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+            }
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        advice = "save it again as XLSX, without a password"
+        raise HybridError(f"{path}: cannot read the workbook ({error}); {advice}") from None
