@@ -9,7 +9,7 @@ from hybrid import storage
 from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor
 from hybrid.gmm.mixtures import DiagGmm
-from hybrid.gmm.model import GmmModel
+from hybrid.gmm.model import GmmModel, KaldiGmmModel
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.lang import spanish
@@ -78,7 +78,8 @@ class Model:
 
             self.acoustic = network.NetworkModel(folder / "network.onnx")
         else:
-            self.acoustic = storage.load(folder / "gmm.npz", GmmModel)
+            kind = KaldiGmmModel if self.family == "kaldi" else GmmModel
+            self.acoustic = storage.load(folder / "gmm.npz", kind)
 
     @cached_property
     def tuning(self) -> Tuning:

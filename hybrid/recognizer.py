@@ -7,11 +7,13 @@ from pathlib import Path
 
 from hybrid import storage
 from hybrid.activity import Detector, utterances
+from hybrid.arrays import Ints
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
-from hybrid.gmm.model import speech_pdfs
+from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
+from hybrid.imported import KaldiDecoder, unmarked_word_spans
 from hybrid.model import Model
 from hybrid.parallel import map_with_progress
 from hybrid.search.align import frame_labels
@@ -102,6 +104,9 @@ class Recognizer:
 
     def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:
         """The best path of each utterance, after each pass: two for a SAT model, else one."""
+        if isinstance(self.model.acoustic, KaldiGmmModel):
+            yield from KaldiDecoder(self.model, self.graph).decode(features)
+            return
         tuning, first = self.model.tuning, self.first_pass(features)
         (paths,) = self.search(first, tuning.beam, [tuning.first_pass])
         yield paths
@@ -123,6 +128,11 @@ class Recognizer:
             *_, paths = self.decode(Utterances.join(features, [0] * len(batch)))
             for (start, _), path, words in zip(batch, paths, self.spell(paths), strict=True):
                 if path.complete or not self._strict:
-                    spans = self.model.hmm.word_spans(path.alignment)
-                    heard.append(timed_words(words, spans, start))
+                    heard.append(timed_words(words, self._word_spans(path, words), start))
         return Transcript([words for words in heard if words])
+
+    def _word_spans(self, path: Hypothesis, words: list[str]) -> Ints:
+        acoustic = self.model.acoustic
+        if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self._strict):
+            return unmarked_word_spans(self.model, path.alignment, words)
+        return self.model.hmm.word_spans(path.alignment)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from hybrid.arrays import Floats
 from hybrid.console import warn
-from hybrid.features.spectral import fbank, mfcc
+from hybrid.features.spectral import fbank, log_energy, mfcc
 from hybrid.settings import FeatureOptions
 
 
@@ -20,13 +20,18 @@ def _mention_upsampling(rate: int, new_rate: int) -> None:
 class Extractor:
     kind: Literal["mfcc", "fbank"]
     options: FeatureOptions
+    energy_floor: float | None = None
+    """If set, log energy takes the place of the first cepstrum, as it does by default in Kaldi."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Extractor":
-        return cls(stored["kind"], FeatureOptions(**stored["options"]))
+        return cls(stored["kind"], FeatureOptions(**stored["options"]), stored.get("energy_floor"))
 
     def compute(self, samples: Floats) -> Floats:
-        return (mfcc if self.kind == "mfcc" else fbank)(samples, self.options)
+        frames = (mfcc if self.kind == "mfcc" else fbank)(samples, self.options)
+        if self.energy_floor is not None:
+            frames[:, 0] = log_energy(samples, self.options, self.energy_floor)
+        return frames
 
     def of_samples(self, samples: Floats, rate: int) -> Floats:
         from hybrid.audio import resample

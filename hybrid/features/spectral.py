@@ -1,4 +1,4 @@
-"""Log-mel filterbank energies and MFCCs, as Kaldi defines them with `--use-energy=false`."""
+"""Log-mel filterbank energies and MFCCs, as Kaldi defines them."""
 
 from functools import cache
 
@@ -14,6 +14,7 @@ WINDOW_SECONDS = 0.025
 PREEMPHASIS = 0.97
 LIFTER = 22
 FULL_SCALE = 32768
+TINY = float(np.finfo(np.float32).eps)
 BLOCK_FRAMES = 256
 """Transformed at a time: few enough to stay in the processor's cache."""
 DITHER = np.random.default_rng(0).standard_normal(1 << 16, np.float32)
@@ -80,16 +81,29 @@ def _liftered_dct(mel_bins: int, cepstra: int) -> Floats:
     return (dct * (1 + LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / LIFTER))).astype(np.float32)
 
 
-def fbank(samples: Floats, options: FeatureOptions) -> Floats:
-    """Log-mel energies (frames, mel_bins) of `samples`, whose full scale is 1."""
+def _signal(samples: Floats, options: FeatureOptions) -> tuple[Floats, int, int]:
+    """At the scale of 16-bit audio and dithered, with the shift and the length of its frames."""
     rate = options.sample_rate
     assert rate is not None
-    shift, length = int(rate * FRAME_SECONDS), int(rate * WINDOW_SECONDS)
-    fft_size = 1 << (length - 1).bit_length()
-    filters = _mel_filters(options, rate, fft_size)
     signal = np.empty(len(samples), np.float32)
     _scale_and_dither(np.ascontiguousarray(samples, np.float32), DITHER, options.dither, signal)
+    return signal, int(rate * FRAME_SECONDS), int(rate * WINDOW_SECONDS)
 
+
+def log_energy(samples: Floats, options: FeatureOptions, floor: float) -> Floats:
+    """(frames,): of each frame less its mean, before pre-emphasis and tapering."""
+    signal, shift, length = _signal(samples, options)
+    if len(signal) < length:
+        return signal[:0]
+    frames = np.lib.stride_tricks.sliding_window_view(signal, length)[::shift]
+    return np.log(np.maximum(length * frames.var(axis=1), max(floor, TINY)))
+
+
+def fbank(samples: Floats, options: FeatureOptions) -> Floats:
+    """Log-mel energies (frames, mel_bins) of `samples`, whose full scale is 1."""
+    signal, shift, length = _signal(samples, options)
+    fft_size = 1 << (length - 1).bit_length()
+    filters = _mel_filters(options, options.sample_rate, fft_size)
     energies = np.empty((max(0, 1 + (len(signal) - length) // shift), options.mel_bins), np.float32)
     frames = np.zeros((BLOCK_FRAMES, fft_size), np.float32)
     power = np.empty((BLOCK_FRAMES, fft_size // 2), np.float32)
@@ -98,7 +112,7 @@ def fbank(samples: Floats, options: FeatureOptions) -> Floats:
         _window_frames(signal[start * shift :], shift, _povey_window(length), frames[: len(block)])
         _power(scipy.fft.rfft(frames[: len(block)]).view(np.float32), power[: len(block)])
         np.matmul(power[: len(block)], filters, out=block)
-    return np.log(np.maximum(energies, np.finfo(np.float32).eps))
+    return np.log(np.maximum(energies, TINY))
 
 
 def mfcc(samples: Floats, options: FeatureOptions) -> Floats:

@@ -1,5 +1,6 @@
 """Mean and variance normalisation, splicing and deltas."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -7,9 +8,6 @@ import numpy as np
 
 from hybrid.arrays import Floats
 from hybrid.features.utterances import Utterances
-
-DELTA_CONTEXT = 4
-"""Frames on each side that second-order deltas see."""
 
 
 def zero_mean(frames: Floats) -> Floats:
@@ -26,13 +24,17 @@ def normalise(frames: Floats) -> Floats:
     return _unit_variance(zero_mean(frames))
 
 
+def by_speaker(utterances: Utterances, transform: Callable[[Floats], Floats]) -> Utterances:
+    parts = [transform(utterances.frames[span]) for span in utterances.speaker_spans()]
+    return replace(utterances, frames=np.concatenate(parts))
+
+
 def cmvn(utterances: Utterances) -> Utterances:
     """Cepstral mean and variance normalisation.
 
     The mean is the speaker's. The spread around it is the utterance's own, as it follows the noise.
     """
-    parts = [zero_mean(utterances.frames[span]) for span in utterances.speaker_spans()]
-    return replace(utterances, frames=np.concatenate(parts)).map(_unit_variance)
+    return by_speaker(utterances, zero_mean).map(_unit_variance)
 
 
 def splice(frames: Floats, context: int) -> Floats:
@@ -43,11 +45,13 @@ def splice(frames: Floats, context: int) -> Floats:
 
 
 @cache
-def delta_projection(dim: int) -> Floats:
-    """The matrix (3 dim, 9 dim) that takes spliced frames to statics, deltas and delta-deltas."""
-    slope = np.arange(-2, 3) / 10
-    taps = [np.pad([1.0], DELTA_CONTEXT), np.pad(slope, 2), np.convolve(slope, slope)]
-    return np.kron(taps, np.eye(dim)).astype(np.float32)
+def delta_projection(dim: int, order: int = 2, window: int = 2) -> Floats:
+    """The matrix that takes spliced frames to statics, deltas and so on, up to `order`."""
+    steps, taps = np.arange(-window, window + 1), [np.ones(1)]
+    for _ in range(order):
+        taps.append(np.convolve(taps[-1], steps / (steps @ steps)))
+    padded = [np.pad(row, (order - n) * window) for n, row in enumerate(taps)]
+    return np.kron(padded, np.eye(dim)).astype(np.float32)
 
 
 def project(frames: Floats, projection: Floats) -> Floats:

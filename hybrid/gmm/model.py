@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
-from hybrid.features.transforms import cmvn, project
+from hybrid.features.transforms import by_speaker, cmvn, normalise, project, zero_mean
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.hmm.model import Hmm
@@ -35,3 +35,18 @@ class GmmModel:
 
     def scores(self, frames: Floats) -> Iterator[Scores]:
         return self.gmm.scores(frames)
+
+
+@dataclass(frozen=True)
+class KaldiGmmModel(GmmModel):
+    """One that Kaldi trained, and so on features normalised over each speaker alone."""
+
+    norm_means: bool
+    norm_vars: bool
+    marks_words: bool
+    """False if the phones in its graph do not tell their position in the word."""
+
+    def prepare(self, features: Utterances) -> Utterances:
+        if self.norm_means:
+            features = by_speaker(features, normalise if self.norm_vars else zero_mean)
+        return features.map(lambda frames: project(frames, self.projection))

@@ -1,0 +1,77 @@
+"""fMLLR as Kaldi's steps/decode_fmllr.sh estimates it, for the models that Kaldi trained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybrid.arrays import Floats, Ints, Records
+from hybrid.features.utterances import Utterances
+from hybrid.gmm.mixtures import DiagGmm
+from hybrid.gmm.model import speech_pdfs
+from hybrid.gmm.transforms import SWEEPS, TransformStats, _weighted_stats, maximise
+from hybrid.graph.fst import EPSILON
+from hybrid.hmm.model import Hmm
+from hybrid.parallel import map_shards
+
+SILENCE_WEIGHT = 0.01
+FEWEST_FRAMES = 500
+"""A speaker with less speech is not adapted."""
+KALDI_SWEEPS = 40
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    """How much each frame of an utterance counts for each pdf that it may belong to."""
+
+    frames: Ints
+    pdfs: Ints
+    counts: Floats
+
+    @classmethod
+    def of(cls, links: Records, chances: Floats, hmm: Hmm) -> "Posteriors":
+        """From the links of a lattice, and the posterior of each."""
+        used = (links["input"] != EPSILON) & (chances > 0)
+        ids, frames = links["input"][used], links["frame"][used]
+        shares = np.where(speech_pdfs(hmm, ids) < 0, SILENCE_WEIGHT, 1) * chances[used]
+        pairs, pair_of = np.unique(frames * hmm.num_pdfs + hmm.pdf_of[ids], return_inverse=True)
+        frames, pdfs = np.divmod(pairs, hmm.num_pdfs)
+        return cls(frames, pdfs, np.bincount(pair_of, shares).astype(np.float32))
+
+
+def _converged(stats: TransformStats) -> Floats:
+    """`maximise` again and again, each time on the features as it left them."""
+    dim = len(stats.k)
+    whole = np.eye(dim + 1)
+    for _ in range(KALDI_SWEEPS // SWEEPS):
+        moved = TransformStats(stats.beta, stats.k @ whole.T, whole @ stats.g @ whole.T)
+        whole[:dim] = maximise(moved) @ whole
+    return whole[:dim].astype(np.float32)
+
+
+def speaker_transforms(
+    gmm: DiagGmm, judge: DiagGmm, features: Utterances, posteriors: list[Posteriors]
+) -> Floats:
+    """(speakers, dim, dim + 1), toward `gmm`. `judge` shares out frames among Gaussians."""
+
+    def estimate(speaker: int) -> Floats:
+        own = np.flatnonzero(features.speakers == speaker).tolist()
+        frames = np.concatenate([features[index][posteriors[index].frames] for index in own])
+        pdfs = np.concatenate([posteriors[index].pdfs for index in own])
+        counts = np.concatenate([posteriors[index].counts for index in own])
+        if counts.sum() <= FEWEST_FRAMES:
+            return np.eye(gmm.dim, gmm.dim + 1, dtype=np.float32)
+        return _converged(_weighted_stats(frames, counts, *_expected(gmm, judge, frames, pdfs)))
+
+    return np.stack(list(map_shards(estimate, range(features.speakers[-1] + 1))))
+
+
+def _expected(gmm: DiagGmm, judge: DiagGmm, frames: Floats, pdfs: Ints) -> tuple[Floats, Floats]:
+    """For each frame, Σ γ μ/σ² and Σ γ 1/σ² of `gmm`, where γ is that of `judge`."""
+    dim, rows = gmm.dim, np.empty((len(frames), 2 * gmm.dim), np.float32)
+    expanded = np.column_stack([frames, frames**2, np.ones(len(frames), np.float32)])
+    for pdf in np.unique(pdfs):
+        own, gaussians = pdfs == pdf, slice(*gmm.first_gaussian[pdf : pdf + 2])
+        terms = expanded[own] @ judge.natural[gaussians, : 2 * dim + 1].T
+        shares = np.exp(terms - terms.max(axis=1, keepdims=True))
+        rows[own] = shares / shares.sum(axis=1, keepdims=True) @ gmm.natural[gaussians, : 2 * dim]
+    return rows[:, :dim], -2 * rows[:, dim:]
