@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hybrid.corpus.commands import Command, run_commands
-from hybrid.corpus.files import exists, places, read_lines
+from hybrid.corpus.files import exists, places
 from hybrid.corpus.names import as_id, composed, purpose_of
 from hybrid.corpus.utterance import Clip, Sets, Utterance, in_order
 from hybrid.errors import HybridError
 from hybrid.problems import Problems
+from hybrid.textfile import numbered_lines
 
 _AUGMENTED = re.compile(r"^((sp[\d.]+|rev\d*|reverb\d*)[-_])+|(-(reverb|noise|music|babble))+$")
 """What Kaldi's scripts add to the id of a perturbed copy."""
@@ -29,7 +30,7 @@ class Entry:
 
 def _table(path: Path, problems: Problems) -> dict[str, Entry]:
     table: dict[str, Entry] = {}
-    for number, line in read_lines(path):
+    for number, line in numbered_lines(path, compose_accents=False):
         key, *rest = line.split(maxsplit=1)
         key, value = composed(key), "".join(rest)
         earlier = table.setdefault(key, Entry(number, value))

@@ -1,4 +1,4 @@
-"""Finding a corpus's files, and the limits on them."""
+"""Finding a corpus's files."""
 
 import os
 import unicodedata
@@ -7,10 +7,7 @@ from pathlib import Path
 
 from hybrid.errors import HybridError
 from hybrid.problems import Problems
-from hybrid.textfile import numbered_lines
 
-LARGEST_FILE = 2 << 30
-"""In bytes, of a list of transcripts or recordings, and of a workbook once unpacked."""
 DEEPEST_FOLDER = 30
 MOST_FILES = 10_000_000
 
@@ -27,19 +24,6 @@ def places(name: str, homes: Sequence[Path]) -> Iterator[Path]:
     turned = name.replace("\\", "/")
     forms = name, unicodedata.normalize("NFC", turned), unicodedata.normalize("NFD", turned)
     return (home / form for home in homes for form in dict.fromkeys(forms))
-
-
-def check_size(path: Path, largest: int = LARGEST_FILE) -> None:
-    if not path.is_file():
-        raise HybridError(f"{path}: " + ("this is not a file" if exists(path) else "no such file"))
-    if path.stat().st_size > largest:
-        raise HybridError(f"{path}: the file is over {largest >> 20} MiB; divide it")
-
-
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Accents are left as typed, because a line may name a file."""
-    check_size(path)
-    return numbered_lines(path, compose_accents=False)
 
 
 def is_hidden(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Telling a corpus's layout, and reading it."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,20 +8,19 @@ from hybrid.corpus import published
 from hybrid.corpus.datadir import find_data_dirs, read_data_dirs
 from hybrid.corpus.files import exists, unwrapped
 from hybrid.corpus.listing import Listing, gather
-from hybrid.corpus.names import purpose_of, sets_and_speakers
+from hybrid.corpus.names import purpose_of
 from hybrid.corpus.pairs import find_pairs, read_pairs
 from hybrid.corpus.recordings import Recordings, is_audio
 from hybrid.corpus.sets import name_sets
+from hybrid.corpus.sheet_sets import read_sheets
 from hybrid.corpus.spreadsheet import (
     SPREADSHEETS,
-    Sheet,
     lists_corpus,
     names_audio,
     open_sheets,
-    read_rows,
 )
 from hybrid.corpus.utterance import Sets, Utterance, in_order
-from hybrid.errors import HybridError, some
+from hybrid.errors import HybridError
 from hybrid.problems import Problems
 from hybrid.settings import Columns, CorpusOptions
 
@@ -46,61 +44,6 @@ class Corpus:
     sets: Sets
 
 
-def _chosen(sheets: list[Sheet], problems: Problems) -> list[Sheet]:
-    """Of several files in a folder, those that are named for sets. Others may be old copies."""
-    folders = defaultdict(list)
-    for path in dict.fromkeys(sheet.path for sheet in sheets):
-        folders[path.parent].append(path)
-    chosen = set()
-    for folder, paths in folders.items():
-        kept = [path for path in paths if purpose_of(path.stem)]
-        if not any(purpose_of(path.stem) == "train" for path in kept):
-            kept = paths
-        stems = [path.stem if purpose_of(path.stem) else "" for path in kept]
-        if len(set(stems)) < len(stems):
-            names = some(path.name for path in kept)
-            raise HybridError(
-                f"{folder}: several files list a corpus ({names}); name the one to use"
-            )
-        for path in sorted(set(paths) - set(kept)):
-            problems.warn(path, f"left out for {some(other.name for other in kept)}")
-        chosen.update(kept)
-    return [sheet for sheet in sheets if sheet.path in chosen]
-
-
-def _placed(listings: list[Listing], root: Path) -> list[Listing]:
-    """Where the rows give no sets or no speakers, the folders of their audio may."""
-    unsplit = all(listing.set == "train" for listing in listings)
-    depth, files = len(root.parts), (listing.file for listing in listings if listing.file)
-    folders = {file: file.parts[depth:-1] for file in files if file.parts[:depth] == root.parts}
-    places = sets_and_speakers(folders.values())
-    if len(set(places.values())) < 2:
-        return listings
-
-    def placed(listing: Listing) -> Listing:
-        if listing.file not in folders:
-            return listing
-        name, speaker = places[folders[listing.file]]
-        name = name if unsplit else listing.set
-        return replace(listing, set=name, speaker=listing.speaker or speaker)
-
-    return list(map(placed, listings))
-
-
-def _read_sheets(sheets: list[Sheet], named: Columns, recordings: Recordings) -> list[Listing]:
-    """A row's set is in its own cell, or is the name of its sheet, its file or its folder."""
-    sheets = _chosen(sheets, recordings.problems)
-    folders = {sheet.path: sheet.path.relative_to(recordings.root).parts[:-1] for sheet in sheets}
-    places = sets_and_speakers(folders.values())
-    listings: list[Listing] = []
-    for sheet in sheets:
-        names = [sheet.name] * (len(sheets) > 1) + [sheet.path.stem] * (len(folders) > 1)
-        own = next(filter(purpose_of, names), places[folders[sheet.path]][0])
-        with recordings.problems.caught():
-            listings += read_rows(sheet, named, recordings, own)
-    return _placed(listings, recordings.root)
-
-
 def _read_indexes(files: list[Path], recordings: Recordings) -> tuple[str, list[Listing]] | None:
     for layout, (fits, parse) in _INDEXED.items():
         if indexes := list(filter(fits, files)):
@@ -116,7 +59,7 @@ def _read_file(path: Path, named: Columns, recordings: Recordings) -> tuple[str,
     if path.suffix.lower() not in (*SPREADSHEETS, ".txt"):
         advice = "name the folder that holds it" if is_audio(path.name) else "name a folder"
         raise HybridError(f"{path}: this is no spreadsheet; {advice}, unpacked, or XLSX or CSV")
-    return "spreadsheet", _read_sheets(open_sheets(path, named), named, recordings)
+    return "spreadsheet", read_sheets(open_sheets(path, named), named, recordings)
 
 
 def _read_folder(named: Columns, recordings: Recordings) -> tuple[str, list[Listing]]:
@@ -147,7 +90,7 @@ def _read_folder(named: Columns, recordings: Recordings) -> tuple[str, list[List
     recordings.problems.errors += unreadable.errors
     if fitting or unreadable.errors:
         sheets = [s for s in sheets if s.path.name in fitting or purpose_of(s.path.stem)]
-    return "spreadsheet", _read_sheets(sheets, named, recordings)
+    return "spreadsheet", read_sheets(sheets, named, recordings)
 
 
 def _read(path: Path, named: Columns, problems: Problems, command_output: Path | None) -> Corpus:
@@ -187,7 +130,9 @@ def read_corpus(
     corpus = _read(path, options.columns, problems, command_output)
     sets = name_sets(corpus.sets, path, problems)
     if not sets:
-        raise HybridError(*problems.errors or [f"{path}: it holds no transcripts"])
+        raise HybridError(
+            *problems.errors or [f"{path}: it holds no transcripts, or only empty ones"]
+        )
     if count := sum(not u.speaker and bool(u.clip.file) for part in sets.values() for u in part):
         problems.warn(
             path,

@@ -46,7 +46,9 @@ def timed_id(recording: str, start: float, end: float) -> str:
 def plain_words(name: str) -> list[str]:
     """The runs of letters and of digits, without case or accents: "Sesión_2" is sesion, 2."""
     parted = unicodedata.normalize("NFKD", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return re.findall(r"[^\W\d_]+|\d+", "".join(c for c in parted if not unicodedata.combining(c)))
+    bare = re.sub("[\u0300-\u036f]", "", parted)
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in bare)
+    return re.findall(r"[^\s\d]+|\d+", kept)
 
 
 def purposes(name: str) -> list[Purpose]:

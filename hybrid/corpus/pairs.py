@@ -6,13 +6,12 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from hybrid.corpus.files import check_size, read_lines
 from hybrid.corpus.listing import Listing
 from hybrid.corpus.names import Folders, folded, purpose_of, sets_and_speakers, telling
 from hybrid.corpus.recordings import AUDIO_SUFFIXES, Recordings, stem_of
 from hybrid.errors import HybridError
+from hybrid.textfile import numbered_lines
 
-LARGEST_TRANSCRIPT = 16 << 20
 _NO_TRANSCRIPT = re.compile(
     r"(readme|l[eé]ame|l[eé]eme|licen[cs]|copying|credits|lexicon|speaker-info|speakers)|lm\b"
     r"|((non)?silence_phones|optional_silence|extra_questions|words|phones|oov)\.",
@@ -72,8 +71,7 @@ def find_pairs(recordings: Recordings) -> dict[Path, list[Path]]:
 
 def _transcript(path: Path, file: Path) -> Iterator[Listing]:
     """One for the whole file, or one for each label that Audacity exported."""
-    check_size(path, LARGEST_TRANSCRIPT)
-    lines = dict(read_lines(path))
+    lines = dict(numbered_lines(path))
     labels = {number: _AUDACITY_LABEL.fullmatch(line) for number, line in lines.items()}
     if any(labels.values()):
         for number, label in labels.items():

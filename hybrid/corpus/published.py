@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from hybrid.corpus.files import read_lines
 from hybrid.corpus.listing import Listing
 from hybrid.corpus.names import sets_and_speakers
 from hybrid.corpus.recordings import Recordings, stem_of
 from hybrid.errors import HybridError, some
+from hybrid.textfile import numbered_lines
 
 _OPENSLR_ID = re.compile(r"([^\W\d_]+_\d+)_\d+")
 """As in `arf_02121_01234567890`: a language and a gender, a speaker, and a sentence."""
@@ -31,7 +31,7 @@ def _listings(
 ) -> Iterator[Listing]:
     """`parse` gives None for a header, and raises for a faulty line."""
     with recordings.problems.caught():
-        for number, line in read_lines(path):
+        for number, line in numbered_lines(path, compose_accents=False):
             try:
                 if parsed := parse(line):
                     name, speaker, text = parsed
@@ -69,6 +69,8 @@ def is_openslr(path: Path) -> bool:
 
 def openslr_line(line: str) -> Line:
     name, *text = re.split(r"\s*\t\s*" if "\t" in line else r"\s+", line, maxsplit=1)
+    if "\t" in "".join(text) or {",", ";", '"'} & set(name):
+        raise HybridError("expected the name of a recording, a tab and the text, without quotes")
     known = _OPENSLR_ID.fullmatch(stem_of(name))
     return (
         name if name != stem_of(name) else f"{name}.wav",

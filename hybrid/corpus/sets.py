@@ -113,12 +113,3 @@ def split(sets: Sets, share: float, problems: Problems) -> Sets:
     for name in missing:
         train, given[name] = hold_out(train, share, _GROUPINGS[unit])
     return {"train": train, "dev": given.pop("dev"), **given}
-
-
-def read_sets(corpus: Path, held_out_share: float) -> Sets:
-    from hybrid.corpus.layouts import read_corpus
-    from hybrid.settings import CorpusOptions
-
-    sets = read_corpus(corpus, CorpusOptions(), problems := Problems()).sets
-    problems.raise_errors()
-    return split(sets, held_out_share, problems)

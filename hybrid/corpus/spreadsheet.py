@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from hybrid.corpus.files import check_size
-from hybrid.corpus.headings import MILLISECONDS, ROWS_TO_JUDGE, find_columns, header_line, likeness
+from hybrid.corpus.headings import ROWS_TO_JUDGE, find_columns, header_line, likeness
 from hybrid.corpus.listing import Listing
-from hybrid.corpus.names import composed, folded, plain_words
+from hybrid.corpus.names import composed, folded
 from hybrid.corpus.recordings import Recordings, is_audio
 from hybrid.corpus.table import Converted, Row, csv_rows, read_sheet, read_workbook
+from hybrid.corpus.times import WHOLE_MINUTES, seconds
 from hybrid.errors import HybridError
 from hybrid.settings import Columns
 from hybrid.textfile import read_text
@@ -25,8 +25,6 @@ _MANGLED = re.compile(
     r"\d([.,]\d+)?E\+\d+|#[¿¡]?[A-Z/0]{3,}[?!]|#N/[AD]|#{3,}"
     r"|\d\d?-(?i:ene|jan|feb|mar|abr|apr|may|jun|jul|ago|aug|sept?|oct|nov|dic|dec)\.?"
 )
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,12}(?:[.,]\d*)?|[.,]\d+) ?s?")
-_WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,7 @@ def _csv(path: Path, named: Columns) -> dict[int, Row]:
         best = max((likeness(row, named) for row in parted), default=(False, 0))
         return best, sum(is_audio(row[0]) for row in parted), len(parted)
 
-    try:
-        text = read_text(path)
-    except HybridError as error:
-        raise HybridError(f'{error} (in Excel, as "CSV UTF-8" or as XLSX)') from None
-    if "\0" in text:
+    if "\0" in (text := read_text(path)):
         raise HybridError(f'{path}:1: this is not UTF-8 text; save it as "CSV UTF-8" or as XLSX')
     return read_sheet(path, text, fit)
 
@@ -72,7 +66,6 @@ def _sheet(path: Path, name: str, rows: dict[int, Row], named: Columns) -> Sheet
 
 def open_sheets(path: Path, named: Columns) -> list[Sheet]:
     """The file's sheets that list a corpus or, if none does, the one that comes nearest."""
-    check_size(path)
     tables = read_workbook(path) if path.suffix.lower() in WORKBOOKS else {"": _csv(path, named)}
     if not (tables := {name: rows for name, rows in tables.items() if rows}):
         return []
@@ -91,15 +84,6 @@ def names_audio(sheet: Sheet, recordings: Recordings) -> bool:
     return any(
         recordings.has(cell) for row in rows for cell in row if cell and not cell.isdecimal()
     )
-
-
-def _seconds(cell: str, heading: str) -> float:
-    if not (time := _TIME.fullmatch(cell)):
-        raise HybridError(f'"{cell}" under "{heading}" is no time; write seconds, as in 83.5')
-    hours, minutes, last = (float((part or "0").replace(",", ".")) for part in time.groups())
-    if not time[2] and MILLISECONDS.intersection(plain_words(heading)):
-        return last / 1000
-    return round(3600 * hours + 60 * minutes + last, 6)
 
 
 @dataclass(frozen=True)
@@ -150,8 +134,7 @@ class _Reader:
         if not (cells.get("start") or cells.get("end")):
             return 0.0, None
         start, end = (
-            _seconds(cells[role], self.sheet.header[self.columns[role]])
-            for role in ("start", "end")
+            seconds(cells[role], self.sheet.header[self.columns[role]]) for role in ("start", "end")
         )
         if start >= end:
             raise HybridError(f"it ends at {cells['end']}, which is not after {cells['start']}")
@@ -161,7 +144,7 @@ class _Reader:
 def _check_clock(sheet: Sheet, column: int) -> None:
     """Excel reads 1:23 as hours and minutes, and writes it back as 01:23:00."""
     ends = {line: row[column] for line, row in sheet.rows.items() if any(row[column : column + 1])}
-    if len(ends) > 1 and all(map(_WHOLE_MINUTES.fullmatch, ends.values())):
+    if len(ends) > 1 and all(map(WHOLE_MINUTES.fullmatch, ends.values())):
         raise HybridError(
             f"{sheet.at(min(ends))}: times such as {ends[min(ends)]} may be minutes and seconds "
             "that the spreadsheet took for hours and minutes; write them in seconds"

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hybrid.corpus.files import LARGEST_FILE
 from hybrid.errors import HybridError
+from hybrid.textfile import MEGABYTE, MOST_MEGABYTES, read_bytes
 
 Row = list[str]
 
@@ -61,18 +61,23 @@ def _sheet_rows(sheet: Any) -> dict[int, Row]:
     return {line: row for line, row in enumerate(rows, 1) if any(row)}
 
 
+def _unpacked_size(file: io.BytesIO) -> int:
+    if not zipfile.is_zipfile(file):
+        return 0
+    with zipfile.ZipFile(file) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
 def read_workbook(path: Path) -> dict[str, dict[int, Row]]:
     """The rows of each visible sheet. A cell that is merged over several rows is in each."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    merges = path.suffix.lower() != ".ods"
+    file, merges = io.BytesIO(read_bytes(path)), path.suffix.lower() != ".ods"
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
-                    limit = f"{LARGEST_FILE >> 20} MiB"
-                    raise HybridError(f"{path}: it unpacks to over {limit}; divide it")
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        if _unpacked_size(file) > MOST_MEGABYTES * MEGABYTE:
+            raise HybridError(f"{path}: it unpacks to over {MOST_MEGABYTES} MB; divide it")
+        file.seek(0)
+        with CalamineWorkbook.from_filelike(file) as book:
             return {
                 sheet.name: _sheet_rows(
                     book.get_sheet_by_name(sheet.name, load_merged_cells=merges)

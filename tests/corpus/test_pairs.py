@@ -109,7 +109,7 @@ def test_links_are_followed_once(tmp_path):
 
 def test_a_pipe_is_not_waited_for(tmp_path):
     os.mkfifo(lay_out(tmp_path, {}, "a.wav") / "a.txt")
-    assert says(read(tmp_path)[1].errors, "a.txt: this is not a file")
+    assert says(read(tmp_path)[1].errors, "a.txt: nothing came through")
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,13 @@ def test_columns_can_be_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("unit", "times"), [("s", "1,5;83,25"), ("s", "0:01.5;00:01:23,250"), ("ms", "1500;83250")]
+    ("unit", "times"),
+    [
+        ("s", "1,5;83,25"),
+        ("s", "0:01.5;00:01:23,250"),
+        ("ms", "1500;83.250,0"),
+        ("s", "1.5E+00;83,250"),
+    ],
 )
 def test_times(unit, times, tmp_path):
     text = f"audio;hablante;texto;Inicio ({unit});Fin ({unit})\na.wav;ana;uno;{times}"
@@ -123,6 +129,7 @@ def test_sets_come_from_a_column_files_folders_or_sheets(tmp_path):
         ("audio,text\na.wav,uno\na,dos", ":3: the same audio is already at"),
         ("id,audio,text\n1,a.wav,uno\n1,ana/001,dos", ':3: the id "1" is already at'),
         ("audio,text,speaker\na.wav,uno,", ":2: the speaker is missing"),
+        ("audio;text;start ms;end ms\na;b;0;1.500", "may or may not be thousands"),
         ("audio,text,start,end\na,b,2,1", ":2: it ends at 1"),
         ("audio,text,start,end\na,b,,1", ':2: "" under "start" is no time'),
         ("audio,text,start,end\na,b,00:00:00,00:05:00\na,c,00:05:00,01:10:00", "hours and minutes"),
@@ -159,8 +166,8 @@ def test_damaged_and_swollen_workbooks_are_refused(tmp_path, monkeypatch):
     assert says(read(path)[1].errors, "cannot read the workbook")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * (2 << 20))
-    monkeypatch.setattr(table, "LARGEST_FILE", 1 << 20)
-    assert says(read(path)[1].errors, "it unpacks to over 1 MiB")
+    monkeypatch.setattr(table, "MOST_MEGABYTES", 1)
+    assert says(read(path)[1].errors, "it unpacks to over 1 MB")
 
 
 def test_any_text_survives_any_dialect_and_order(tmp_path):
@@ -187,3 +194,10 @@ def test_folders_tell_what_the_rows_do_not(tmp_path):
 def test_a_sheet_of_prompts_does_not_displace_transcripts(tmp_path):
     lay_out(tmp_path, {"frases.csv": "id,frase\n1,uno", "ana/1.txt": "eh uno"}, "ana/1.wav")
     assert clean(tmp_path)["train"][0].text == "eh uno"
+
+
+def test_a_speaker_typed_in_two_ways_is_one(tmp_path):
+    text = "audio,speaker,text\na,jose.,uno\nb,José,uno\nc,सीता,uno\nd,सात,uno"
+    sets, problems = read(lay_out(tmp_path, {"a.csv": text}, "a.wav|b.wav|c.wav|d.wav"))
+    assert [u.speaker for u in sets["train"]] == ["José", "José", "सात", "सीता"]
+    assert says(problems.warnings, ':2: the speaker "jose." is taken to be "José"')
