@@ -198,7 +198,8 @@ def find_data_dirs(corpus: Path) -> list[Path]:
             path for path in inside if not re.fullmatch(r"local|lang.*|split\d.*|\..*", path.name)
         ]
         if found and (not exists(home / "wav.scp") or "train" in map(_purpose, found)):
-            return found
+            faulty = (path.parent for path in home.glob("*/text") if _purpose(path.parent))
+            return sorted({*found, *faulty})
         if exists(home / "wav.scp"):
             return [home, *filter(_purpose, found)]
     return []

@@ -34,7 +34,8 @@ def is_hidden(name: str) -> bool:
 def unwrapped(folder: Path) -> Path:
     """Unpacking an archive often leaves the corpus alone inside another folder."""
     for _ in range(DEEPEST_FOLDER):
-        inside = (path for path in folder.iterdir() if not is_hidden(path.name))
+        visible = (path for path in folder.iterdir() if not is_hidden(path.name))
+        inside = (path for path in visible if not exists(path / _EXPERIMENT_MARK))
         first = next(inside, None)
         if not first or next(inside, None) or first.is_symlink() or not first.is_dir():
             break

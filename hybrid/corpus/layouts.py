@@ -12,7 +12,7 @@ from hybrid.corpus.names import purpose_of
 from hybrid.corpus.pairs import find_pairs, read_pairs
 from hybrid.corpus.recordings import Recordings, is_audio
 from hybrid.corpus.sets import name_sets
-from hybrid.corpus.sheet_sets import read_sheets
+from hybrid.corpus.sheet_sets import placed_by_folder, read_sheets
 from hybrid.corpus.spreadsheet import (
     SPREADSHEETS,
     lists_corpus,
@@ -56,10 +56,23 @@ def _read_file(path: Path, named: Columns, recordings: Recordings) -> tuple[str,
         return "Common Voice", published.read_common_voice([path], recordings)
     if indexed := _read_indexes([path], recordings):
         return indexed
+    if published.is_plain_list(path, recordings):
+        return _read_plain_lists([path], recordings)
     if path.suffix.lower() not in (*SPREADSHEETS, ".txt"):
         advice = "name the folder that holds it" if is_audio(path.name) else "name a folder"
         raise HybridError(f"{path}: this is no spreadsheet; {advice}, unpacked, or XLSX or CSV")
     return "spreadsheet", read_sheets(open_sheets(path, named), named, recordings)
+
+
+def _read_plain_lists(files: list[Path], recordings: Recordings) -> tuple[str, list[Listing]]:
+    """The last resort."""
+    if scp := next((path for path in files if path.name == "wav.scp"), None):
+        raise HybridError(f"{scp}: this lies too deep; name the folder of the data directories")
+    if lists := [path for path in files if published.is_plain_list(path, recordings)]:
+        listings = published.read_indexes(lists, published.openslr_line, recordings)
+        return "list of transcripts", placed_by_folder(listings, recordings.root)
+    found = "audio but no transcripts" if recordings.audio else "no corpus"
+    raise HybridError(f"{recordings.root}: found {found}; looked for {_LOOKED_FOR}")
 
 
 def _read_folder(named: Columns, recordings: Recordings) -> tuple[str, list[Listing]]:
@@ -77,12 +90,7 @@ def _read_folder(named: Columns, recordings: Recordings) -> tuple[str, list[List
         recordings.problems.warnings += unreadable.errors
         return "audio files with transcripts", read_pairs(pairs, recordings)
     if not (sheets or unreadable.errors):
-        found = (
-            f"{len(recordings.audio)} audio files but no transcripts"
-            if recordings.audio
-            else "no corpus"
-        )
-        raise HybridError(f"{recordings.root}: found {found}; looked for {_LOOKED_FOR}")
+        return _read_plain_lists(recordings.files, recordings)
     if pairs:
         recordings.problems.warn(
             recordings.root, "the spreadsheet is read, not the .txt or .lab files"
@@ -136,7 +144,7 @@ def read_corpus(
     if count := sum(not u.speaker and bool(u.clip.file) for part in sets.values() for u in part):
         problems.warn(
             path,
-            f"no speaker is given for {count} utterances, so each recording counts as a speaker, "
+            f"some utterances have no speaker ({count}), so each recording counts as one, "
             "which may flatter the WER; give speakers in subfolders, a column or utt2spk",
         )
     sets = {k: in_order([_completed(u, options.channel) for u in part]) for k, part in sets.items()}

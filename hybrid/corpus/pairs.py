@@ -12,7 +12,7 @@ from hybrid.corpus.recordings import AUDIO_SUFFIXES, Recordings, stem_of
 from hybrid.errors import HybridError
 from hybrid.textfile import numbered_lines
 
-_NO_TRANSCRIPT = re.compile(
+NO_TRANSCRIPT = re.compile(
     r"(readme|l[eé]ame|l[eé]eme|licen[cs]|copying|credits|lexicon|speaker-info|speakers)|lm\b"
     r"|((non)?silence_phones|optional_silence|extra_questions|words|phones|oov)\.",
     re.IGNORECASE,
@@ -102,7 +102,7 @@ def read_pairs(pairs: dict[Path, list[Path]], recordings: Recordings) -> list[Li
     unheard = [
         path
         for path in filter(_is_transcript, recordings.files)
-        if path not in used and not _NO_TRANSCRIPT.match(path.name)
+        if path not in used and not NO_TRANSCRIPT.match(path.name)
     ]
 
     def folders(file: Path) -> Folders:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hybrid.corpus.listing import Listing
 from hybrid.corpus.names import sets_and_speakers
+from hybrid.corpus.pairs import NO_TRANSCRIPT
 from hybrid.corpus.recordings import Recordings, stem_of
 from hybrid.errors import HybridError, some
 from hybrid.textfile import numbered_lines
@@ -68,7 +69,7 @@ def is_openslr(path: Path) -> bool:
 
 
 def openslr_line(line: str) -> Line:
-    name, *text = re.split(r"\s*\t\s*" if "\t" in line else r"\s+", line, maxsplit=1)
+    name, *text = _parted(line)
     if "\t" in "".join(text) or {",", ";", '"'} & set(name):
         raise HybridError("expected the name of a recording, a tab and the text, without quotes")
     known = _OPENSLR_ID.fullmatch(stem_of(name))
@@ -77,6 +78,18 @@ def openslr_line(line: str) -> Line:
         known[1] if known else "",
         "".join(text),
     )
+
+
+def is_plain_list(path: Path, recordings: Recordings) -> bool:
+    """Lines of a recording's name and then its text, as in OpenSLR's, under another name."""
+    if not (path.name == "text" or path.suffix.lower() == ".txt") or NO_TRANSCRIPT.match(path.name):
+        return False
+    name, *text = _parted(_first_line(path))
+    return bool(text) and recordings.has(name)
+
+
+def _parted(line: str) -> list[str]:
+    return re.split(r"\s*\t\s*" if "\t" in line else r"\s+", line, maxsplit=1)
 
 
 def is_ljspeech(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The audio files under a folder: finding one from its name as typed, and naming each."""
 
+import filecmp
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -72,7 +73,7 @@ class Recordings:
         """
         for place in places(name, [home]):
             if exists(place) and place.is_file():
-                return place
+                return place.resolve() if ".." in name else place
         typed = name.replace("\\", "/")
         *folders, last = map(folded, typed.split("/"))
         # `ana/1.wav` is not `luis/1.wav`, but a path from another computer has lost its folders.
@@ -82,9 +83,11 @@ class Recordings:
         if not folder and folded(speaker) in self._index:
             folder = folded(speaker)
         found = self._index.get(folder, {}).get(_key(last), [])
+        if folded(home.name) in self._index and home != self.root and ".." not in folders:
+            found = [file for file in found if file.is_relative_to(home)]  # It has its own audio.
         if len(found) > 1:
             found = _closest(found, home, [*folders, last])
-        if len(found) > 1:
+        if not all(filecmp.cmp(found[0], other, shallow=False) for other in found[1:]):
             options = some(str(file.relative_to(self.root)) for file in found)
             raise HybridError(f'"{name}" could be any of {options}; give its whole path')
         return found[0] if found else home / typed

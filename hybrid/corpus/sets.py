@@ -61,6 +61,10 @@ def name_sets(found: Sets, corpus: Path, problems: Problems) -> Sets:
     }
     merged = _merged({name: found.pop(name) for name in train})
     sets = {"train": [u for u in merged if u not in cut] if cut else merged, "dev": []}
+    for name in [name for name in found if not purpose_of(name) and merged]:
+        if set(merged) <= set(found[name]):
+            problems.warn(corpus, f'the set "{name}" is left out, as it holds all of train')
+            del found[name]
     if dev := next((name for name in found if purpose_of(name) == "dev"), None):
         sets["dev"] = found.pop(dev)
     for name, utterances in found.items():

@@ -35,7 +35,7 @@ def _chosen(sheets: list[Sheet], problems: Problems) -> list[Sheet]:
     return [sheet for sheet in sheets if sheet.path in chosen]
 
 
-def _placed(listings: list[Listing], root: Path) -> list[Listing]:
+def placed_by_folder(listings: list[Listing], root: Path) -> list[Listing]:
     """Where the rows give no sets or no speakers, the folders of their audio may."""
     unsplit = all(listing.set == "train" for listing in listings)
     depth, files = len(root.parts), (listing.file for listing in listings if listing.file)
@@ -80,4 +80,4 @@ def read_sheets(sheets: list[Sheet], named: Columns, recordings: Recordings) -> 
         own = next(filter(purpose_of, names), places[folders[sheet.path]][0])
         with recordings.problems.caught():
             listings += read_rows(sheet, named, recordings, own)
-    return _placed(_respelt(listings, recordings.problems), recordings.root)
+    return placed_by_folder(_respelt(listings, recordings.problems), recordings.root)

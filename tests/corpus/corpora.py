@@ -1,4 +1,4 @@
-"""Writing small corpora, and reading them back. Their audio files are empty: none is opened."""
+"""Writing small corpora, and reading them back. Their audio files hold only their names."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from tests.support import write
 
 
 def lay_out(folder, files, audio=""):
-    for name, text in (files | dict.fromkeys(filter(None, audio.split("|")), "")).items():
+    for name, text in (files | {name: name for name in audio.split("|") if name}).items():
         write(folder / name, text)
     return folder
 

@@ -50,7 +50,7 @@ def test_speakers_come_from_spk2utt_or_else_recordings(tmp_path):
     lay_out(tmp_path, {name: FILES[name] for name in ("wav.scp", "text")}, AUDIO)
     sets, problems = read(tmp_path)
     assert [u.speaker for u in sets["train"]] == ["13_1", "1_2", "1_4"]
-    assert says(problems.warnings, "no speaker is given for 3 utterances")
+    assert says(problems.warnings, "have no speaker (3)")
     lay_out(tmp_path, {"spk2utt": "josé 1_4 1_2\nana 13_1\n"})
     assert brief(clean(tmp_path)["train"], tmp_path) == EXPECTED
 
@@ -151,3 +151,8 @@ def test_commands_run_from_the_recipe_folder_and_keep_unchanged_output(tmp_path)
     read(lay_out(recipe, {"wav/a.wav": "two"}), tmp_path / "out")
     assert output.read_text() == "two"
     assert list((tmp_path / "out").iterdir()) == [output]
+
+
+def test_a_set_without_wav_scp_is_not_passed_over(tmp_path):
+    data_dir(tmp_path / "train", "a")
+    assert says(read(lay_out(tmp_path, {"test/text": "b dos"}))[1].errors, "test/wav.scp: ")

@@ -115,7 +115,7 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 @pytest.mark.parametrize(
     ("audio", "message"),
     [
-        ("a.wav|b.wav", "found 2 audio files but no transcripts; looked for a Kaldi wav.scp"),
+        ("a.wav|b.wav", "found audio but no transcripts; looked for a Kaldi wav.scp"),
         ("a/" * (DEEPEST_FOLDER + 1) + "a.wav", "folders nest over"),
         ("", "found no corpus"),
     ],

@@ -68,3 +68,18 @@ def test_ljspeech(tmp_path):
     assert brief(read(tmp_path)[0]["train"], tmp_path) == [
         ("LJ001-0001", "LJ001-0001", "wavs/LJ001-0001.wav", '"In one, a')
     ]
+
+
+def test_openslr_may_hold_a_recording_twice(tmp_path):
+    lists = dict.fromkeys(["line_index_male.tsv", "es_ar_line_index_weather.tsv"], "arm_1_1\tsol")
+    sets, problems = read(lay_out(tmp_path, lists | {"a/arm_1_1.wav": "x", "b/arm_1_1.wav": "x"}))
+    assert (ids(sets), problems.errors) == ({"train": ["arm_1_1"]}, [])
+
+
+def test_a_plain_list(tmp_path):
+    files = {"frases.txt": "a uno dos\nb.mp3 tres", "lexicon.txt": "a a"}
+    for path in (lay_out(tmp_path, files, "ana/a.flac|eva/b.mp3"), tmp_path / "frases.txt"):
+        assert brief(clean(path)["train"], tmp_path) == [
+            ("a", "ana", "ana/a.flac", "uno dos"),
+            ("b", "eva", "eva/b.mp3", "tres"),
+        ]

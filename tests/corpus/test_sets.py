@@ -101,3 +101,8 @@ def test_any_corpus_is_parted_whole_whatever_its_order():
         assert all(sets.values())
         assert sorted(key for part in sets.values() for key in part) == sorted(u.id for u in train)
         assert sets == {name: part[::-1] for name, part in again.items()}
+
+
+def test_the_whole_that_sets_were_cut_from_is_no_test_set():
+    found = {"train": [one("1")], "test": [one("2")], "all": [one("1"), one("2")]}
+    assert ids(name_sets(found, "corpus", Problems())) == {"train": ["1"], "test": ["2"]}

@@ -201,3 +201,9 @@ def test_a_speaker_typed_in_two_ways_is_one(tmp_path):
     sets, problems = read(lay_out(tmp_path, {"a.csv": text}, "a.wav|b.wav|c.wav|d.wav"))
     assert [u.speaker for u in sets["train"]] == ["José", "José", "सात", "सीता"]
     assert says(problems.warnings, ':2: the speaker "jose." is taken to be "José"')
+
+
+def test_a_missing_file_is_not_replaced_by_another_sets(tmp_path):
+    lists = {"train/a.csv": "audio,text\n2,uno", "test/a.csv": "audio,text\n2,dos"}
+    sets, _ = read(lay_out(tmp_path, lists, "train/2.wav|test/1.wav"))
+    assert sets["test"][0].clip.file == str(tmp_path / "test/2")
