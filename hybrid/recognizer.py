@@ -10,6 +10,7 @@ from hybrid.activity import Detector, utterances
 from hybrid.arrays import Ints
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
+from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES
 from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
@@ -125,11 +126,20 @@ class Recognizer:
         pieces, heard = utterances(blocks, rate, self.detector), []
         while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
             features = [self.model.extractor.of_samples(samples, rate) for _, samples in batch]
-            *_, paths = self.decode(Utterances.join(features, [0] * len(batch)))
+            paths = self._final_paths(Utterances.join(features, [0] * len(batch)))
             for (start, _), path, words in zip(batch, paths, self.spell(paths), strict=True):
                 if path.complete or not self._strict:
                     heard.append(timed_words(words, self._word_spans(path, words), start))
         return Transcript([words for words in heard if words])
+
+    def _final_paths(self, speaker: Utterances) -> list[Hypothesis]:
+        """Kaldi leaves a brief speaker unadapted, and then its first pass is the better."""
+        passes = self.decode(speaker)
+        first = next(passes)
+        speech = speech_pdfs(self.model.hmm, frame_labels(first, speaker)) >= 0
+        if isinstance(self.model.acoustic, KaldiGmmModel) and speech.sum() <= FEWEST_FRAMES:
+            return first
+        return next(passes, first)
 
     def _word_spans(self, path: Hypothesis, words: list[str]) -> Ints:
         acoustic = self.model.acoustic

@@ -10,6 +10,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,26 +27,28 @@ _PLACE = re.compile(r"(.+?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:|)(?:,(\d+:\d+|:|))?\]
 """A file, an offset into it, and ranges of rows and columns."""
 _KEY = re.compile(rb"\s*(\S+)[ \t]")
 _HEADERS = {
-    b"\0BFM ": "<5xxixi",
-    b"\0BDM ": "<5xxixi",
-    b"\0BCM ": "<5x8xii",
-    b"\0BCM2 ": "<6x8xii",
-    b"\0BCM3 ": "<6x8xii",
-    b"\0B\4": "<3xi",
+    b"\0BFM ": ("<5xxixi", 4),
+    b"\0BDM ": ("<5xxixi", 8),
+    b"\0BCM ": ("<5x8xii", 1),
+    b"\0BCM2 ": ("<6x8xii", 2),
+    b"\0BCM3 ": ("<6x8xii", 1),
+    b"\0B\4": ("<3xi", 5),
 }
-"""How each kind of binary entry starts, and where its sizes lie."""
+"""How each kind of binary entry starts: where its sizes lie, and the bytes of each number."""
 _DAMAGE = RuntimeError, ValueError, MemoryError, EOFError, struct.error, zlib.error
 
 
 def _checked_entry(file: Path, offset: int) -> str:
-    """Its name for the library, which would allocate whatever a damaged header asks for."""
+    """Its name for the library, which trusts the sizes in a header."""
     with file.open("rb") as opened:
         opened.seek(offset)
         head = opened.read(32)
-    for start, layout in _HEADERS.items():
-        sizes = struct.unpack_from(layout, head) if head.startswith(start) else [0]
-        if min(sizes) < 0 or np.prod(np.maximum(sizes, 1)) > file.stat().st_size:
-            raise ValueError
+    for start, (layout, width) in _HEADERS.items():
+        if head.startswith(start):
+            sizes = struct.unpack_from(layout, head)
+            room = file.stat().st_size - offset - struct.calcsize(layout)
+            if min(sizes) < 0 or max(*sizes, width * prod(sizes)) > room:
+                raise ValueError
     return f"{file}:{offset}"
 
 

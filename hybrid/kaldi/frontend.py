@@ -98,7 +98,7 @@ def read_options(path: Path, known: Options) -> Options:
             if (value := _value(text, known[name])) is None:
                 raise HybridError(
                     f"{path}:{number}: --{name}={text} is not supported; "
-                    f"retrain in Kaldi with --{name}={str(options[name]).lower()}"
+                    f"correct it, or retrain with --{name}={str(options[name]).lower()}"
                 )
             options[name] = value
     return options
@@ -107,7 +107,8 @@ def read_options(path: Path, known: Options) -> Options:
 def read_extractor(config: Path) -> Extractor:
     given = read_options(config, MFCC)
     options = FeatureOptions(**{ours: given[name] for ours, name in _KALDI_NAMES.items()})
-    extractor = Extractor("mfcc", options, given["energy-floor"] if given["use-energy"] else None)
+    energy_floor = given["energy-floor"] if given["use-energy"] else None
+    extractor = Extractor("mfcc", options, energy_floor, compressed=True)
     try:
         extractor.compute(np.zeros(0, np.float32))
     except HybridError as error:

@@ -1,0 +1,114 @@
+"""The commands that pass things to and from Kaldi, and `decode`, which does as its script does."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from hybrid.console import say
+from hybrid.errors import HybridError
+
+
+def add_commands(command: Callable[..., ArgumentParser]) -> None:
+    add = command("import-kaldi", "kaldi", "make a model folder of a Kaldi GMM system").add_argument
+    add("model", type=Path, help="the folder of final.mdl, such as exp/tri3")
+    add("out", type=Path, help="a new folder")
+    add("--graph", type=Path, metavar="DIR", help="with HCLG.fst (default: the model's graph*)")
+    add("--mfcc-config", type=Path, metavar="FILE", help="default: the recipe's conf/mfcc.conf")
+    add("--lm-weight", type=float, metavar="W", help="default: the best in Kaldi's scoring, or 12")
+    add("--word-penalty", type=float, metavar="P", help="default: likewise, or 0")
+
+    summary = "write an experiment's data, features and alignments for Kaldi"
+    add = command("export-kaldi", "kaldi", summary).add_argument
+    add("exp", type=Path, help="the experiment folder")
+    add("out", type=Path, help="a new folder")
+
+    add = command("decode", "kaldi", "recognise a corpus, speaker by speaker").add_argument
+    add("model", help="a model folder such as exp/tri3")
+    add("corpus", type=Path, help="a corpus, or one Kaldi data directory")
+    add("out", type=Path, help="a new folder, for Kaldi text files")
+    add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
+    add("--features", action="store_true", help="read feats.scp rather than the audio")
+    add("--run-commands", action="store_true", help="run the commands in wav.scp")
+    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
+
+
+def import_kaldi(arguments: Namespace) -> None:
+    from hybrid.kaldi.importing import Source, import_model
+
+    given = arguments.graph, arguments.mfcc_config, arguments.lm_weight, arguments.word_penalty
+    import_model(Source(arguments.model, *given), arguments.out)
+    say(f"{arguments.out}: ready for transcribe, decode and align")
+
+
+def export_kaldi(arguments: Namespace) -> None:
+    from hybrid import storage
+    from hybrid.gmm.training import TrainingState
+    from hybrid.kaldi.exporting import Folder, KaldiSet
+    from hybrid.kaldi.folders import new_folder
+    from hybrid.kaldi.frontend import mfcc_config_lines
+    from hybrid.model import Model
+    from hybrid.recipe import prepared
+    from hybrid.recipe.experiment import Experiment
+    from hybrid.recipe.features import extractor_of, load_features, step_name
+    from hybrid.recipe.gmm import METHODS, TRAIN_MFCC, TRAINING_STATE
+    from hybrid.textfile import write_lines
+
+    exp = Experiment(arguments.exp)
+    if not (exp.root / TRAIN_MFCC).is_dir():
+        raise HybridError(f"{exp.root}: expected an experiment folder, run as far as its features")
+    extractor = extractor_of(exp, TRAIN_MFCC)
+    assert extractor.options.sample_rate
+    with new_folder(arguments.out) as draft:
+        out = Folder(draft, arguments.out.resolve())
+        write_lines(out.inner("conf").draft / "mfcc.conf", mfcc_config_lines(extractor.options))
+        for name in (*prepared.test_sets(exp), "dev", "train"):
+            exp.require(step := step_name(extractor, name))
+            part = KaldiSet(prepared.utterances(exp, name), load_features(exp, step))
+            part.write_data_dir(out.inner(f"data/{name}"), extractor.options.sample_rate)
+        for system in filter(exp.current, METHODS):
+            state = storage.load(exp.root / system / TRAINING_STATE, TrainingState)
+            phones = Model(exp.root / system).phones
+            part.write_alignments(out.inner(f"ali/{system}"), state.alignment, state.hmm, phones)
+
+
+def decode(arguments: Namespace) -> None:
+    from hybrid.kaldi.folders import new_folder
+    from hybrid.kaldi.sets import audio_sets, feature_dirs, stored_sets
+    from hybrid.lang.spelling import is_tag
+    from hybrid.lang.tokeniser import usual_words
+    from hybrid.recipe.config import corpus_config
+    from hybrid.recognizer import Recognizer
+    from hybrid.report.wer import Errors
+    from hybrid.textfile import write_lines
+    from hybrid.validation.resources import make_tokeniser
+
+    recognizer, corpus = Recognizer(arguments.model, arguments.grammar), arguments.corpus
+    model, folders = recognizer.model, feature_dirs(corpus)
+    options = corpus_config(corpus, arguments.config, {}).corpus
+    if arguments.features and not folders:
+        raise HybridError(f"{corpus}: there is no feats.scp here")
+    if arguments.features or (folders and not any((f / "wav.scp").exists() for f in folders)):
+        sets = stored_sets(folders, model.extractor)
+    else:
+        sets = audio_sets(corpus, options, model.extractor, arguments.run_commands)
+    tokeniser, lexicon = make_tokeniser(None, options, model), model.lexicon
+
+    def scored(text: str) -> list[str]:
+        words = usual_words(tokeniser.tokens(tokeniser.words(text)))
+        return [
+            w for w in words if not is_tag(w) and (w not in lexicon.words or lexicon.is_speech(w))
+        ]
+
+    with new_folder(arguments.out) as draft:
+        for part in sets:
+            (draft / part.name).mkdir(exist_ok=True)
+            said = [scored(utterance.text) for utterance in part.utterances]
+            files = ["text_si", "text"] if model.adapted_gmm else ["text"]
+            for file, paths in zip(files, recognizer.decode(part.features), strict=True):
+                heard = [" ".join(words) for words in recognizer.spell(paths)]
+                lines = sorted(zip((u.id for u in part.utterances), heard, strict=True))
+                write_lines(draft / part.name / file, (" ".join(line).strip() for line in lines))
+                if any(said):
+                    rate = Errors.between(said, list(map(scored, heard)))
+                    counts = f"{rate.errors.sum()} of {rate.words.sum()}"
+                    print(f"{arguments.out / part.name / file}: WER {rate.percent:.2f}% ({counts})")
