@@ -11,8 +11,8 @@ from hybrid.features.utterances import Utterances
 from hybrid.gmm.model import speech_pdfs
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.lexicon import Pronouncer
-from hybrid.graph.transcripts import Token
 from hybrid.hmm.phones import POSITIONS
+from hybrid.lang.tokeniser import Token
 from hybrid.model import Model
 from hybrid.search.align import Aligner, frame_labels
 from hybrid.transcript import Word

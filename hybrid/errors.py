@@ -22,3 +22,7 @@ def some(items: Iterable[str], shown: int = 8) -> str:
     names = list(items)
     more = f" and {len(names) - shown} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
+
+
+def excerpt(words: list[str], shown: int = 6) -> str:
+    return " ".join(words[:shown]) + " ..." * (len(words) > shown)

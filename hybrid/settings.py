@@ -34,6 +34,8 @@ class CorpusOptions:
     """A file or a Kaldi `dict/` folder, from the corpus folder. Unset: found by its usual names."""
     lm: str = ""
     """An ARPA file, likewise."""
+    alignments: str = ""
+    """A Kaldi alignment folder, from which monophones start instead of flat."""
     channel: int | None = within(None, 1)
     """Of each recording. Unset: the mean of all."""
     columns: Columns = Columns()

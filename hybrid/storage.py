@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f"draft{os.getpid()}.{path.name}")
     yield draft
     draft.replace(path)
@@ -35,7 +35,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def save_arrays(path: Path, arrays: dict[str, Any], compressed: bool = False) -> None:
-    with _replacing(path) as draft:
+    with replacing(path) as draft:
         (np.savez_compressed if compressed else np.savez)(draft, allow_pickle=False, **arrays)
 
 
@@ -70,7 +70,7 @@ def load(path: Path, kind: type[T]) -> T:
 
 
 def save_json(path: Path, value: Any) -> None:
-    with _replacing(path) as draft:
+    with replacing(path) as draft:
         draft.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 

@@ -6,6 +6,7 @@ Spanish is mostly synthetic. English adds what that lacks: hundreds of real voic
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from varied_voices import script
 from hybrid import storage
 from hybrid.arrays import Floats
 from hybrid.audio import read_audio, resample
-from hybrid.corpus.datadir import Utterance, read_data_dir
+from hybrid.corpus.datadir import read_data_dir
+from hybrid.corpus.utterance import Clip, Utterance
 from hybrid.dialing.numbers import VALUES
 from hybrid.gmm.training import TrainingState
 from hybrid.lang.lexicon import Lexicon, lexicon_lines, read_lexicon
@@ -35,7 +37,7 @@ LABELLED_SENTENCES = 240
 """Of `spanish/untranscribed`. The rest serve as speech to be rejected, in calibration."""
 REAL_WEIGHT, NUMBER_WEIGHT = 3, 1.7
 RECIPE = """systems = ["mono", "tri1", "tri2", "tri3"]
-corpus = {{ language = "{language}", held_out_share = 0.001 }}
+corpus = {{ language = "{language}", held_out_share = 0.001, longest_seconds = 60 }}
 features = {{ sample_rate = 8000 }}
 mono = {{ decode = false, passes = 12, gaussians = 600 }}
 tri1 = {{ decode = false, passes = 6, leaves = 400, gaussians = 2500 }}
@@ -46,8 +48,8 @@ tri3 = {{ decode = false, passes = 11, leaves = 520, gaussians = 6000 }}"""
 def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     listed = list(utterances)
-    for name, field in (("text", "text"), ("wav.scp", "audio"), ("utt2spk", "speaker")):
-        write_lines(folder / name, (f"{u.id} {getattr(u, field)}" for u in listed))
+    for name, field in (("text", "text"), ("wav.scp", "clip.file"), ("utt2spk", "speaker")):
+        write_lines(folder / name, (f"{u.id} {attrgetter(field)(u)}" for u in listed))
 
 
 def _synthetic(part: str, shared: Path, voices: Path, cache: Path) -> Iterator[Utterance]:
@@ -57,7 +59,9 @@ def _synthetic(part: str, shared: Path, voices: Path, cache: Path) -> Iterator[U
         if not (path := cache / f"{line.key}.wav").exists():
             speech = soxr.resample(kokoro.say(line.ipa, line.style, line.speed), SAMPLE_RATE, RATE)
             soundfile.write(path, 0.5 * speech / np.abs(speech).max(), RATE)
-        yield Utterance(line.key, line.key.split("-")[0], str(path.resolve()), line.text)
+        yield Utterance(
+            line.key, line.key.split("-")[0], line.key, Clip(str(path.resolve())), line.text
+        )
 
 
 def untranscribed(shared: Path) -> list[Path]:
@@ -75,7 +79,7 @@ def _model_labelled(shared: Path, cache: Path) -> Iterator[Utterance]:
     unclear = re.compile(r"\d|[A-Z]{2}|[wW]|[tT]h|ck|oo|ss|tt")
     for file in files:
         if not unclear.search(text := texts[file.stem]):
-            yield Utterance(file.stem, file.stem, str(file), text)
+            yield Utterance(file.stem, file.stem, file.stem, Clip(str(file)), text)
 
 
 def write_spanish(shared: Path, voices: Path, work: Path) -> Path:
@@ -83,7 +87,7 @@ def write_spanish(shared: Path, voices: Path, work: Path) -> Path:
     train, dev = (
         list(_synthetic(part, shared, voices, work / "kokoro")) for part in ("train", "dev")
     )
-    train += read_data_dir(recorded / "train", recorded)
+    train += read_data_dir(recorded / "train")
     train += _model_labelled(shared, work / "whisper.json")
     write_data_dir(folder / "train", train)
     write_data_dir(folder / "dev", dev)
@@ -95,12 +99,12 @@ def write_english(corpora: list[Path], work: Path) -> Path:
     """Their lexicons must share a phone set."""
     folder, train, lexicon = work / "english", [], Lexicon({})
     for corpus in corpora:
-        train += [replace(u, text=u.text.upper()) for u in read_data_dir(corpus / "train", corpus)]
+        train += [replace(u, text=u.text.upper()) for u in read_data_dir(corpus / "train")]
         words = read_lexicon(corpus / "lexicon.txt").words
         lexicon.words.update({word.upper(): said for word, said in words.items()})
     write_data_dir(folder / "train", train)
     write_lines(folder / "lexiconp.txt", lexicon_lines(lexicon))
-    write_lines(folder / "recipe.toml", [RECIPE.format(language="other")])
+    write_lines(folder / "recipe.toml", [RECIPE.format(language="en")])
     return folder
 
 
@@ -113,7 +117,7 @@ def aligned_audio(exp: Experiment, system: str) -> AlignedAudio:
         samples = resample(*read_audio(Path(file)), RATE)[MARGIN:][: frames * HOP]
         return (samples * (32000 / np.abs(samples).max())).astype(np.int16).reshape(-1, HOP)
 
-    files, lengths = prepared.audio_files(exp, "train"), np.diff(mfcc.bounds)
+    files, lengths = [u.clip.file for u in prepared.utterances(exp, "train")], np.diff(mfcc.bounds)
     synthetic = np.array([Path(file).parent.name == "kokoro" for file in files])
     weights = np.where(synthetic, 1, REAL_WEIGHT) * mfcc.speaker_weights(0.03)[mfcc.speakers]
     numeric = [

@@ -35,8 +35,7 @@ def read(path: Path) -> Floats:
 
 
 def recordings(folder: Path) -> list[Trial]:
-    listed = read_data_dir(folder, folder.parent)
-    return [Trial(u.id, read(Path(u.audio)), u.text) for u in listed]
+    return [Trial(u.id, read(Path(u.clip.file)), u.text) for u in read_data_dir(folder)]
 
 
 def readings(text: str) -> frozenset[str]:

@@ -6,15 +6,55 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from hybrid.cli import kaldi
 from hybrid.console import say
 from hybrid.errors import HybridError
+
+CORPUS = "a folder of recordings, Kaldi data directories, a spreadsheet or a published corpus"
+MODEL = "a model folder such as exp/cnn, or es for the shipped Spanish model"
 
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def _absolute(text: str) -> str:
+    return str(Path(text).absolute())
+
+
+def _column(text: str) -> tuple[str, str]:
+    role, equals, heading = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected a role and a heading such as text={text}")
+    return role.strip(), heading.strip()
+
+
+def _setting(name: str, metavar: str, summary: str, **more: Any) -> dict[str, Any]:
+    """A flag that overrides the setting `name`."""
+    return {"dest": name, "metavar": metavar, "help": summary, **more}
+
+
+def _switch(name: str, summary: str, value: bool = True) -> dict[str, Any]:
+    return {"dest": name, "help": summary, "action": "store_const", "const": value}
+
+
+def _add_corpus_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
+    add("--language", **_setting("corpus.language", "CODE", "such as es or en: reads numerals"))
+    add("--lexicon", **_setting("corpus.lexicon", "PATH", "a file or dict/ folder", type=_absolute))
+    add("--channel", **_setting("corpus.channel", "N", "of each recording, from 1", type=_positive))
+    columns = "audio, text, speaker, set, id, start or end; may repeat"
+    add(
+        "--column",
+        **_setting("corpus.columns", "ROLE=HEADING", columns, type=_column, action="append"),
+    )
+    add("--no-normalise", **_switch("corpus.normalise", "take transcripts as typed", value=False))
+    add("--run-commands", action="store_true", help="run those of wav.scp, if you trust them")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,15 +67,24 @@ def _parser() -> argparse.ArgumentParser:
         name: str, module: str, summary: str, *shared: argparse.ArgumentParser
     ) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary, parents=shared)
-        added.set_defaults(module=module, function=name)
+        added.set_defaults(module=module, function=name.replace("-", "_"))
         return added
 
     jobs = argparse.ArgumentParser(add_help=False)
     jobs.add_argument("--jobs", type=_positive, metavar="N", help="threads (default: all cores)")
-    recipe = argparse.ArgumentParser(add_help=False, parents=[jobs])
+    reading = argparse.ArgumentParser(add_help=False, parents=[jobs])
+    _add_corpus_flags(reading)
+    recipe = argparse.ArgumentParser(add_help=False, parents=[reading])
     add = recipe.add_argument
-    add("--corpus", type=Path, metavar="DIR", help="with train/, lexicon.txt and so on")
-    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
+    add("--corpus", type=Path, metavar="PATH", help=CORPUS)
+    add("--lm", **_setting("corpus.lm", "FILE", "an ARPA language model", type=_absolute))
+    add(
+        "--alignments",
+        **_setting("corpus.alignments", "DIR", "Kaldi's, to start from", type=_absolute),
+    )
+    add("--cer", **_switch("report.cer", "give character error rates too"))
+    add("--per", **_switch("report.per", "give phone error rates too"))
+    add("--private", **_switch("report.private", "keep audio, text and names out of the report"))
     add(
         "--exp", type=Path, metavar="DIR", default=Path("exp"), help="for the output (default: exp)"
     )
@@ -46,7 +95,14 @@ def _parser() -> argparse.ArgumentParser:
     command("run", "recipe", "train, decode and compare the systems on a corpus", recipe)
     command("stages", "recipe", "list the stages that `run` would take, with their scripts", recipe)
     command("stage", "recipe", "run one stage", recipe).add_argument("name")
-    command("results", "recipe", "print the table of error rates", recipe)
+    command("results", "recipe", "print the table of error rates, and write the report", recipe)
+    add = command("validate", "corpus", "list what is wrong with a corpus", reading).add_argument
+    add("corpus", type=Path, help=CORPUS)
+    add("--lm", **_setting("corpus.lm", "FILE", "an ARPA language model", type=_absolute))
+    add = command("align", "corpus", "find the times of words and phones", reading).add_argument
+    add("model", help=MODEL)
+    add("corpus", type=Path, help=CORPUS)
+    add("out", type=Path, help="a folder for TextGrid, CTM and JSON files")
 
     audio = argparse.ArgumentParser(add_help=False, parents=[jobs])
     audio.add_argument(
@@ -82,7 +138,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true")
 
     add = command("transcribe", "tools", "recognise audio files", audio).add_argument
-    add("model", help="a model folder such as exp/cnn, or es for the shipped Spanish model")
+    add("model", help=MODEL)
     add("audio", type=Path, nargs="+")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
     add("--format", choices=["text", "json"], default="text")
@@ -96,6 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     command("g2p", "tools", "pronounce Spanish words and names", names).add_argument(
         "word", nargs="+"
     )
+    kaldi.add_commands(command)
     return parser
 
 

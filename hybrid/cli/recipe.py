@@ -3,9 +3,22 @@
 import os
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
+from hybrid.console import say
 from hybrid.errors import HybridError
+from hybrid.recipe.config import corpus_config
 from hybrid.recipe.stages import STAGES, Run, open_run, recorded_corpus, stage_named
+
+
+def overrides(arguments: Namespace) -> dict[str, Any]:
+    """The settings that flags such as `--language` stand for, nested as in a config."""
+    table: dict[str, Any] = {}
+    for name, value in vars(arguments).items():
+        section, dot, key = name.partition(".")
+        if dot and value is not None:
+            table.setdefault(section, {})[key] = dict(value) if key == "columns" else value
+    return table
 
 
 def _open(arguments: Namespace, first_stage: str | None) -> Run:
@@ -16,7 +29,8 @@ def _open(arguments: Namespace, first_stage: str | None) -> Run:
     corpus = arguments.corpus or (recorded if carrying_on else default) or recorded or default
     if not corpus:
         raise HybridError("name a corpus with --corpus")
-    return open_run(Path(corpus), arguments.config, arguments.exp, arguments.init)
+    config = corpus_config(Path(corpus), arguments.config, overrides(arguments))
+    return open_run(Path(corpus), config, arguments.exp, arguments.init, arguments.run_commands)
 
 
 def run(arguments: Namespace) -> None:
@@ -36,6 +50,12 @@ def stage(arguments: Namespace) -> None:
 
 
 def results(arguments: Namespace) -> None:
-    from hybrid.recipe.results import results_table
+    from hybrid.recipe.report import write_report
+    from hybrid.recipe.results import results_table, write_results
 
-    print("", *results_table(_open(arguments, "results")), sep="\n")
+    opened = _open(arguments, "results")
+    with opened.exp.locked():
+        print("", *results_table(opened), sep="\n")
+        write_results(opened)
+        if path := write_report(opened):
+            say(f"\nThe report is in {path}")

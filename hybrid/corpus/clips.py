@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,14 @@ from hybrid.parallel import map_with_progress
 Result = TypeVar("Result")
 OVERSHOOT = 0.5
 """In seconds: how far past its recording a clip may end, as in Kaldi."""
+
+
+def file_state(file: str) -> tuple[int, int] | None:
+    """What changes when a file is mended in place."""
+    with suppress(OSError):
+        status = Path(file).stat()
+        return (status.st_size, status.st_mtime_ns) if file else None
+    return None
 
 
 def _cut(clips: list[Clip]) -> Iterator[tuple[Floats, int]]:

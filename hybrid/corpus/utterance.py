@@ -1,6 +1,7 @@
 """What every layout of corpus is read into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Utterance:
     text: str
     where: str = field(default="", compare=False)
     """The file and line of the transcript."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Utterance":
+        return replace(cls(**stored), clip=Clip(**stored["clip"]))
 
 
 Sets = dict[str, list[Utterance]]

@@ -8,7 +8,8 @@ from hybrid.arrays import Floats, Ints
 from hybrid.features.utterances import Utterances
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import STAY, Hmm
-from hybrid.hmm.phones import MARKED_SILENCE
+from hybrid.hmm.phones import MARKED_SILENCE, mark
+from hybrid.lang.tokeniser import Token, usual_words
 
 LOUD = 0.3
 """Speech is taken to start and end this far up the utterance's range of energies."""
@@ -26,19 +27,29 @@ def _speech_span(energy: Floats, margin: int) -> tuple[int, int]:
     return max(loud[0], margin), min(loud[-1] + 1, len(energy) - margin)
 
 
+def _states(hmm: Hmm, phones: Sequence[int]) -> Ints:
+    return hmm.entering_ids(np.repeat(phones, 3).reshape(-1, 3))[0]
+
+
+def from_durations(hmm: Hmm, phones: Sequence[tuple[int, int]]) -> Ints:
+    """The alignment of an utterance, from its phones and the frames of each."""
+    return np.hstack([_spread(_states(hmm, mark([phone])), frames) for phone, frames in phones])
+
+
 def equal_alignment(
-    mfcc: Utterances, transcripts: Sequence[Sequence[str]], pronouncer: Pronouncer, hmm: Hmm
+    mfcc: Utterances,
+    transcripts: Sequence[Sequence[Token] | None],
+    pronouncer: Pronouncer,
+    hmm: Hmm,
 ) -> Ints:
     """Gives the quiet ends of each utterance to silence, and spreads its words evenly between."""
-
-    def states(phones: list[int]) -> Ints:
-        return hmm.entering_ids(np.repeat(phones, 3).reshape(-1, 3))[0]
-
-    silence = states([MARKED_SILENCE])
+    silence = _states(hmm, [MARKED_SILENCE])
     alignment = np.zeros(len(mfcc.frames), np.int32)
-    for index, words in enumerate(transcripts):
-        likeliest = [min(pronouncer.variants(word), key=lambda way: way[1])[0] for word in words]
-        speech = states([phone for said in likeliest for phone in said] or [MARKED_SILENCE])
+    for index, tokens in enumerate(transcripts):
+        if tokens is None:
+            continue
+        likeliest = map(pronouncer.likeliest, usual_words(tokens))
+        speech = _states(hmm, [phone for said in likeliest for phone in said] or [MARKED_SILENCE])
         frames, margin = len(mfcc[index]), len(silence)
         if frames >= len(speech) + 2 * margin:
             start, end = _speech_span(mfcc[index][:, 0], margin)

@@ -25,6 +25,7 @@ from hybrid.gmm.update import split, update
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tying import tie_states
+from hybrid.lang.tokeniser import Token
 from hybrid.parallel import map_shards
 from hybrid.search.align import Aligner
 from hybrid.settings import GmmOptions
@@ -38,7 +39,8 @@ FRAMES_PER_GAUSSIAN = 60
 @dataclass(frozen=True)
 class TrainingData:
     mfcc: Utterances
-    transcripts: Sequence[Sequence[str]]
+    transcripts: Sequence[Sequence[Token] | None]
+    """None leaves an utterance out."""
     pronouncer: Pronouncer
 
 
@@ -63,15 +65,15 @@ class GmmTrainer:
         self._weights = data.mfcc.speaker_weights(options.speaker_share)[data.mfcc.frame_speakers()]
 
     def _project(self, projection: Floats) -> None:
-        self._plain = self._features = projected(self.data.mfcc, projection)
+        self._plain = self.features = projected(self.data.mfcc, projection)
 
     def _adapt(self, transforms: Floats) -> None:
         if len(transforms):
-            self._features = apply_fmllr(self._plain, transforms)
+            self.features = apply_fmllr(self._plain, transforms)
 
     def _fmllr(self, state: TrainingState) -> Floats:
         pdfs = speech_pdfs(state.hmm, state.alignment)
-        transforms = estimate_fmllr(state.gmm, self._plain, self._features, pdfs)
+        transforms = estimate_fmllr(state.gmm, self._plain, self.features, pdfs)
         self._adapt(transforms)
         return transforms
 
@@ -92,10 +94,10 @@ class GmmTrainer:
             if self.method == "sat":
                 transforms = self._fmllr(previous)
             hmm = tie_states(
-                previous.hmm, previous.alignment, self._features, self._weights, self.options
+                previous.hmm, previous.alignment, self.features, self._weights, self.options
             )
             alignment = hmm.converted(previous.alignment, mfcc.bounds, previous.hmm)
-        gmm = DiagGmm.flat(hmm.num_pdfs, self._features.frames[:: 1 + len(alignment) // 20000])
+        gmm = DiagGmm.flat(hmm.num_pdfs, self.features.frames[:: 1 + len(alignment) // 20000])
         return TrainingState(hmm, gmm, projection, transforms, alignment)
 
     def resume(self, state: TrainingState) -> TrainingState:
@@ -106,7 +108,7 @@ class GmmTrainer:
     def _statistics(self, state: TrainingState, summed: Utterances | None = None) -> GmmStats:
         if not state.alignment.any():
             raise HybridError("no training utterance fits its transcript; check the audio and text")
-        features, pdfs = self._features, state.hmm.pdf_of[state.alignment]
+        features, pdfs = self.features, state.hmm.pdf_of[state.alignment]
 
         def gather(shard: range) -> GmmStats:
             span = features.span(shard)
@@ -122,7 +124,7 @@ class GmmTrainer:
             return replace(state, speaker_transforms=self._fmllr(state))
         if self.method == "lda_mllt":
             pdfs = speech_pdfs(state.hmm, state.alignment)
-            rotation = estimate_mllt(state.gmm, self._features, pdfs, self._weights)
+            rotation = estimate_mllt(state.gmm, self.features, pdfs, self._weights)
             gmm = replace(state.gmm, means=state.gmm.means @ rotation.T)
             state = replace(state, gmm=gmm, projection=rotation @ state.projection)
             self._project(state.projection)
@@ -148,7 +150,7 @@ class GmmTrainer:
             gmm = split(gmm, stats.counts, self._gaussians_after(state, number), rng)
             hmm, alignment = state.hmm.with_transitions_from(state.alignment), state.alignment
             if (options.passes - 1 - number) % options.align_every == 0 and number > 0:
-                alignment = aligner.align(hmm, gmm, self._features)
+                alignment = aligner.align(hmm, gmm, self.features)
             fit = stats.log_likelihood / float(stats.counts.sum())
             state = replace(
                 state, hmm=hmm, gmm=gmm, alignment=alignment, passes=number + 1, log_likelihood=fit

@@ -35,6 +35,9 @@ class Pronouncer:
             for said, probability in self.lexicon[word].items()
         ]
 
+    def likeliest(self, word: str) -> tuple[int, ...]:
+        return min(self.variants(word), key=lambda way: way[1])[0]
+
 
 def lexicon_fst(
     pronouncer: Pronouncer, word_ids: dict[str, int], silent_labels: Sequence[int]

@@ -12,10 +12,10 @@ from hybrid.graph.fst import EPSILON, Fst, make_arcs
 from hybrid.graph.hmms import add_self_loops, expand_triphones
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
-from hybrid.hmm.phones import MARKED_SILENCE
+from hybrid.hmm.phones import MARKED_SILENCE, POSITIONS, SILENCE
 from hybrid.lang.numerals import Readings
+from hybrid.lang.tokeniser import Token
 
-Token = str | Readings
 Ends = list[tuple[int, float]]
 """Nodes that a phone may follow, each with the cost of doing so."""
 
@@ -56,7 +56,7 @@ class _PhoneNetwork:
     def _word(self, ends: Ends, word: str) -> list[int]:
         lasts = []
         for phones, cost in self._variants(word):
-            if phones != (MARKED_SILENCE,):
+            if phones[0] // POSITIONS != SILENCE:
                 self.words.append(word)
                 self.first_phones.append(len(self.phones))
             lasts.append(self._chain(ends, phones, cost))

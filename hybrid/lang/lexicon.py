@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hybrid.errors import HybridError
-from hybrid.lang import spanish
-from hybrid.textfile import RESERVED_WORDS, numbered_lines
+from hybrid.problems import Problems
+from hybrid.textfile import RESERVED_WORDS, numbered_lines, read_text
 
 UNKNOWN = "<unk>"
 SILENCE_NAME, GARBAGE_NAME = "<sil>", "<spn>"
@@ -39,40 +39,69 @@ class Lexicon:
     def subset(self, words: Iterable[str]) -> "Lexicon":
         return Lexicon({word: self.words[word] for word in sorted(self.words.keys() & set(words))})
 
-    def with_spanish(self, words: Iterable[str]) -> "Lexicon":
-        """Adds `words` by rule, as far as the rules' phones are this lexicon's."""
-        allowed = set(self.phones() if self.words else spanish.PHONES)
-        by_rule = {word: spanish.pronounce(word) for word in set(words) - self.words.keys()}
-        added = {word: {said: 1.0} for word, said in by_rule.items() if said and {*said} <= allowed}
-        return Lexicon(self.words | added)
-
 
 def _is_number(field: str) -> bool:
     return re.fullmatch(r"-?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", field) is not None
 
 
+def _entry(
+    fields: list[str], has_probability: bool, numeric_phones: bool, names: dict[str, str]
+) -> tuple[str, tuple[str, ...], float]:
+    word, *phones = fields
+    probability = 1.0
+    if has_probability and phones and _is_number(phones[0]):
+        probability = float(phones.pop(0).replace(",", "."))
+        if not 0 < probability <= 1:
+            raise HybridError("a probability must be above 0 and at most 1")
+        if not numeric_phones and phones and _is_number(phones[0]):
+            if not all(map(_is_number, phones[:3])):
+                raise HybridError("expected one probability and then phones")
+            del phones[:3]  # Kaldi's and MFA's probabilities of silence around the word
+    if word in RESERVED_WORDS and set(phones) - names.keys():
+        raise HybridError(f'"{word}" is reserved; remove it')
+    if not phones:
+        raise HybridError(f'"{word}" has no phones; separate them by spaces')
+    said = tuple(names.get(phone, phone) for phone in phones)
+    return re.sub(r"(?<=.)\(\d+\)$", "", word), said, probability
+
+
+def _phone_names(folder: Path) -> tuple[dict[str, str], set[str] | None]:
+    """Our names for a Kaldi `dict/` folder's phones of silence and noise, and all that it lists."""
+
+    def listed(name: str) -> list[str]:
+        path = folder / name
+        return read_text(path).split() if path.exists() else []
+
+    names = dict.fromkeys(listed("silence_phones.txt"), GARBAGE_NAME) | _KALDI_NAMES
+    names |= dict.fromkeys(listed("optional_silence.txt"), SILENCE_NAME)
+    speech = listed("nonsilence_phones.txt")
+    return names, {*speech, *names.values()} if speech else None
+
+
 def read_lexicon(path: Path) -> Lexicon:
-    """Lines of `word [probability] phone...`. A word may repeat, plainly or as `word(2)`."""
+    """Lines of `word [probability] phone...`. A word may repeat, plainly or as `word(2)`.
+
+    Kaldi's lists of phones count too, if they lie beside it.
+    """
     rows = [(n, _COMMENT.sub("", line).split()) for n, line in numbered_lines(path)]
     rows = [(number, fields) for number, fields in rows if fields]
     # Where phones are themselves numerals, only the file's name can announce probabilities.
     numeric_phones = any(_is_number(fields[-1]) for _, fields in rows if len(fields) > 2)
+    has_probability = path.stem == "lexiconp" or not numeric_phones
+    names, allowed = _phone_names(path.parent)
     words: dict[str, Pronunciations] = {}
-    for number, (word, *phones) in rows:
-        probability = 1.0
-        if phones and _is_number(phones[0]) and (path.stem == "lexiconp" or not numeric_phones):
-            probability = float(phones.pop(0).replace(",", "."))
-            if not 0 < probability <= 1:
-                raise HybridError(f"{path}:{number}: a probability must be above 0 and at most 1")
-            if not numeric_phones and phones and _is_number(phones[0]):
-                raise HybridError(f"{path}:{number}: expected one probability and then phones")
-        if word in RESERVED_WORDS and set(phones) - _KALDI_NAMES.keys():
-            raise HybridError(f'{path}:{number}: "{word}" is reserved; remove it')
-        if not phones:
-            raise HybridError(f'{path}:{number}: "{word}" has no phones; separate them by spaces')
-        said = tuple(_KALDI_NAMES.get(phone, phone) for phone in phones)
-        variants = words.setdefault(re.sub(r"(?<=.)\(\d+\)$", "", word), {})
+    problems = Problems()
+    for number, fields in rows:
+        try:
+            word, said, probability = _entry(fields, has_probability, numeric_phones, names)
+        except HybridError as error:
+            problems.error(f"{path}:{number}", str(error))
+            continue
+        if allowed and (unlisted := [phone for phone in said if phone not in allowed]):
+            problems.error(f"{path}:{number}", f'"{unlisted[0]}" is not in nonsilence_phones.txt')
+        variants = words.setdefault(word, {})
         variants[said] = max(probability, variants.get(said, 0))
+    problems.raise_errors()
     return Lexicon(
         {
             word: {said: p / max(variants.values()) for said, p in sorted(variants.items())}

@@ -87,3 +87,12 @@ def read_config(paths: list[Path]) -> Config:
             where = f"{path}:{_line_of(text, bad.keys)}"
             raise HybridError(f'{where}: "{".".join(bad.keys)}" {bad.problem}') from None
     return config
+
+
+def corpus_config(corpus: Path, paths: list[Path], flags: dict[str, Any]) -> Config:
+    """The defaults, then the corpus's own `recipe.toml`, then `paths`, then the command line."""
+    folder = corpus.parent if corpus.is_file() else corpus
+    try:
+        return _overridden(read_config([*folder.glob("recipe.toml"), *paths]), flags)
+    except _BadSettingError as bad:
+        raise HybridError(f'"{bad.keys[-1]}" {bad.problem}') from None

@@ -1,77 +1,39 @@
-"""The `data` stage: checks the corpus, and stores its sets, its lexicon and its language model."""
+"""The `data` stage: validates the corpus, and stores its sets, lexicon and language model."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import asdict, replace
-from pathlib import Path
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from hybrid import storage
 from hybrid.console import say, warn
-from hybrid.corpus.sets import read_sets
-from hybrid.corpus.utterance import Utterance
-from hybrid.errors import HybridError, some
+from hybrid.corpus.clips import file_state
+from hybrid.corpus.sets import split
+from hybrid.corpus.utterance import Sets, Utterance
+from hybrid.errors import HybridError
 from hybrid.lang import kneser_ney
-from hybrid.lang.arpa import Ngrams, arpa_lines, read_arpa
-from hybrid.lang.lexicon import UNKNOWN, Lexicon, lexicon_lines, read_lexicon
-from hybrid.lang.spelling import Speller, is_tag
+from hybrid.lang.arpa import arpa_lines
+from hybrid.lang.lexicon import UNKNOWN, lexicon_lines
+from hybrid.lang.spelling import is_tag
+from hybrid.problems import Problems
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import CORPUS_RECORD, STAGES, Run, recorded_corpus
-from hybrid.textfile import numbered_lines, write_lines
+from hybrid.textfile import write_lines
+from hybrid.validation.corpus import ReadCorpus, read_speech
+from hybrid.validation.summary import validate
+from hybrid.validation.words import recognisable
 
 if TYPE_CHECKING:
     from hybrid.model import Model
 
-
-def _first_of(corpus: Path, *names: str) -> Path | None:
-    return next((corpus / name for name in names if (corpus / name).exists()), None)
+WARNINGS_SHOWN = 12
 
 
-def _given_lexicon(run: Run, model: "Model | None") -> Lexicon:
-    if path := _first_of(run.corpus, "lexiconp.txt", "lexicon.txt"):
-        lexicon = read_lexicon(path)
-        if model and (foreign := [p for p in lexicon.phones() if p not in model.phones]):
-            raise HybridError(f"{path}: the model of --init lacks the phone(s) {some(foreign)}")
-        return lexicon
-    if model:
-        return model.lexicon
-    if run.config.corpus.language != "es":
-        raise HybridError(
-            f'{run.corpus} has no lexicon.txt; add one or, for Spanish, set language = "es" under '
-            f"[corpus] in {run.corpus / 'recipe.toml'}"
-        )
-    return Lexicon({})
-
-
-def _given_ngrams(corpus: Path, speller: Speller) -> Ngrams | None:
-    if not (path := _first_of(corpus, "lm.arpa", "lm.arpa.gz")):
-        return None
-    ngrams = read_arpa(path)
-    spelt = {words[0]: speller.word(words[0]) for words in ngrams if len(words) == 1}
-    if changed := {a: b for a, b in spelt.items() if a != b and b not in spelt}:
-        return {tuple(changed.get(w, w) for w in words): value for words, value in ngrams.items()}
-    return ngrams
-
-
-def _report_unknown(words: Iterable[str], lexicon: Lexicon, what: str) -> None:
-    unknown = Counter(word for word in words if word not in lexicon.words and not is_tag(word))
-    if unknown:
-        listed = some(
-            f"{word} ({count})" if count > 1 else word for word, count in unknown.most_common()
-        )
-        warn(f"{len(unknown)} word(s) {what}: {listed}")
-
-
-def _words(utterances: list[Utterance]) -> list[str]:
-    return [word for utterance in utterances for word in utterance.text.split()]
-
-
-def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str) -> None:
+def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str | None) -> None:
     """These steps are cheap to work out, so what they hold is their fingerprint."""
 
-    def build(draft: Draft) -> str:
+    def build(draft: Draft) -> str | None:
         for file, lines in files.items():
             write_lines(draft.folder / file, lines)
         return summary
@@ -80,78 +42,121 @@ def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str
 
 
 def _store_set(exp: Experiment, name: str, utterances: list[Utterance]) -> None:
+    """The places of the transcripts are no part of the step, so that moving a line redoes none."""
+    rows = [asdict(replace(utterance, where="")) for utterance in utterances]
     files = {
         "text": [f"{u.id} {u.text}".rstrip() for u in utterances],
-        prepared.UTTERANCES: [json.dumps([asdict(u) for u in utterances], ensure_ascii=False)],
         "utt2spk": [f"{u.id} {u.speaker}" for u in utterances],
+        prepared.UTTERANCES: [json.dumps(rows, ensure_ascii=False)],
     }
     speakers = len({utterance.speaker for utterance in utterances})
     _store(exp, f"data/{name}", files, f"{len(utterances)} utterances, {speakers} speakers")
+    storage.save_json(exp.root / "data" / name / prepared.PLACES, [u.where for u in utterances])
 
 
 def _make_way(run: Run) -> None:
     """The models of another corpus are kept, in a folder of their own."""
     other = recorded_corpus(run.exp.root)
     if other and other != run.corpus.resolve():
-        names = [*(stage.name for stage in STAGES), "results.json", CORPUS_RECORD]
+        names = [
+            *(stage.name for stage in STAGES),
+            "results.json",
+            "report.html",
+            "report-private.html",
+            "scout",
+            CORPUS_RECORD,
+        ]
         say(f"The run on {other} is now in {run.exp.set_aside(names, other.name)}")
     storage.save_json(run.exp.root / CORPUS_RECORD, str(run.corpus.resolve()))
 
 
+def _validated(run: Run, model: "Model | None") -> tuple[ReadCorpus, list[str]]:
+    work = run.exp.root / ".cache"
+    corpus = read_speech(run.corpus, run.config.corpus, model, work, run.run_commands)
+    summary, warnings = validate(corpus), corpus.problems.warnings
+    for warning in warnings[:WARNINGS_SHOWN]:
+        warn(warning)
+    if len(warnings) > WARNINGS_SHOWN:
+        warn(f"and {len(warnings) - WARNINGS_SHOWN} more, which `hybrid validate` lists")
+    corpus.problems.raise_errors()
+    say("\n".join(summary))
+    return corpus, summary
+
+
+def _settled(run: Run, corpus: ReadCorpus, model: "Model | None") -> Sets:
+    """With numerals in words, and train in short utterances."""
+    utterances = list(chain(*corpus.sets.values()))
+    words = {word for utterance in utterances for word in utterance.text.split()}
+    to_cut = filter(corpus.is_long, corpus.source.sets["train"])
+    if corpus.words_in(utterances) == words and not any(to_cut):
+        return corpus.sets
+
+    def build(draft: Draft) -> str:
+        from hybrid.recipe.scout import Scout
+
+        sets = Scout(corpus, run.config, model).settle()
+        storage.save_json(draft.folder / "sets.json", {n: list(map(asdict, sets[n])) for n in sets})
+        return f"{len(sets['train'])} training utterances, with any numerals in words"
+
+    config, states = run.config, [file_state(u.clip.file) for u in utterances]
+    lexicon = lexicon_lines(corpus.tokeniser.lexicon(corpus.words_in(utterances)))
+    settings = config.corpus, config.features, config.lang, config.mono, config.seed, str(run.init)
+    folder = run.exp.step(
+        "scout",
+        build,
+        settings=(corpus.sets, states, lexicon, settings),
+        code=["recipe/scout", "segmentation", "gmm/*", "lang/*"],
+    )
+    stored = storage.load_json(folder / "sets.json")
+    sets = {name: list(map(Utterance.from_json, rows)) for name, rows in stored.items()}
+    sets = split(sets, config.corpus.held_out_share, problems := Problems())
+    for warning in problems.warnings:
+        warn(warning)
+    return sets
+
+
 def run_stage(run: Run, name: str) -> None:
-    if not run.corpus.is_dir():
-        raise HybridError(f"{run.corpus}: there is no such corpus folder")
-    if run.corpus.resolve() in (run.exp.root.resolve(), (run.exp.root / "data").resolve()):
-        raise HybridError(f"--exp {run.exp.root} would write into the corpus; pick another folder")
+    exp = run.exp
+    if run.corpus.resolve() in (exp.root.resolve(), (exp.root / "data").resolve()):
+        raise HybridError(f"--exp {exp.root} would write into the corpus; pick another folder")
     model = None
     if run.init:
         from hybrid.model import Model
 
         model = Model(run.init)
-    lexicon = _given_lexicon(run, model)
-    speller = Speller(lexicon.words)
-    sets = {
-        name: [replace(u, text=" ".join(speller.words(u.text))) for u in utterances]
-        for name, utterances in read_sets(run.corpus, run.config.corpus.held_out_share).items()
-    }
-    ngrams = _given_ngrams(run.corpus, speller)
-    sentences = [utterance.text.split() for utterance in sets["train"]]
-    if ngrams is None and (path := _first_of(run.corpus, "lm.txt")):
-        sentences += [speller.words(line) for _, line in numbered_lines(path)]
-    lm_words = [words[0] for words in ngrams or {} if len(words) == 1]
-    train_words = _words(sets["train"])
-    if run.config.corpus.language == "es" or (model and model.speaks_spanish):
-        lexicon = lexicon.with_spanish([*lm_words, *(word for s in sentences for word in s)])
-    speech = {word for word in lexicon.words if lexicon.is_speech(word) and not is_tag(word)}
-    if speech.isdisjoint(train_words):
-        raise HybridError(f"{run.corpus}: no word of the training transcripts is in the lexicon")
-
-    def is_scored(word: str) -> bool:
-        return word in speech or not (word in lexicon.words or is_tag(word))
-
-    if ngrams is None:
-        texts = [[w if w in speech else UNKNOWN for w in s if is_scored(w)] for s in sentences]
-        ngrams = kneser_ney.estimate(texts, run.config.lang.lm_order, speech)
-    vocabulary = lexicon.subset(word for word in speech if (word,) in ngrams)
-    if not vocabulary.words:
-        raise HybridError(f"{run.corpus}: no word of the language model is in the lexicon")
-    for name in ("dev", "test"):
-        sets[name] = [
-            replace(u, text=" ".join(filter(is_scored, u.text.split()))) for u in sets[name]
-        ]
-        if not _words(sets[name]):
-            raise HybridError(f"{run.corpus}: the {name} transcripts hold no words")
-        _report_unknown(_words(sets[name]), vocabulary, f"of {name} cannot be recognised")
-    _report_unknown(train_words, lexicon, "of train are not in the lexicon, and train as garbage")
-    _report_unknown(lm_words, lexicon, "of the language model are not in the lexicon")
-
+    corpus, summary = _validated(run, model)
     _make_way(run)
-    for name, utterances in sets.items():
-        _store_set(run.exp, name, utterances)
-    storage.save_json(run.exp.root / prepared.SETS, ["test"])
+    corpus.sets = _settled(run, corpus, model)
+    lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)
+
+    def scored(words: list[str]) -> list[str]:
+        """Without tags, and without words for silence and noise."""
+        return [
+            w for w in words if not is_tag(w) and (lexicon.is_speech(w) or w not in lexicon.words)
+        ]
+
+    for name, utterances in corpus.sets.items():
+        if name != "train":
+            utterances = [replace(u, text=" ".join(scored(u.text.split()))) for u in utterances]
+        _store_set(exp, name, utterances)
+    storage.save_json(
+        exp.root / prepared.SETS, [n for n in corpus.sets if n not in ("train", "dev")]
+    )
+    write_lines(exp.root / "data/summary.txt", summary)
+
+    train = [utterance.text.split() for utterance in corpus.sets["train"]]
     phones = model.phones if model else lexicon.phones()
-    files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(train_words))}
-    _store(run.exp, "data/lang", files, f"{len(phones) - 1} phones")
-    files = {"lm.arpa": list(arpa_lines(ngrams)), "lexiconp.txt": lexicon_lines(vocabulary)}
-    files["all_words.txt"] = lexicon_lines(lexicon)
-    _store(run.exp, "data/lm", files, f"{len(vocabulary.words)} words, {len(ngrams)} n-grams")
+    files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(chain(*train)))}
+    _store(exp, "data/lang", files, f"{len(phones) - 1} phones")
+
+    texts = (
+        [w if w in vocabulary else UNKNOWN for w in scored(s)] for s in train + corpus.sentences
+    )
+    ngrams = corpus.ngrams or kneser_ney.estimate(list(texts), run.config.lang.lm_order, vocabulary)
+    files = {
+        "lm.arpa": list(arpa_lines(ngrams)),
+        "lexiconp.txt": lexicon_lines(lexicon.subset(vocabulary)),
+        "all_words.txt": lexicon_lines(lexicon),
+        "text_rules.json": [json.dumps(asdict(corpus.tokeniser.rules))],
+    }
+    _store(exp, "data/lm", files, f"{len(vocabulary)} words, {len(ngrams)} n-grams")

@@ -38,6 +38,7 @@ def make_graph(run: Run, system: str) -> None:
         hclg, words = build_hclg(hmm, load_pronouncer(run, "data/lm"), ngrams)
         storage.save(draft.folder / "graph.npz", hclg)
         shutil.copyfile(run.exp.root / "data/lm/all_words.txt", draft.folder / "lexiconp.txt")
+        shutil.copy(run.exp.root / "data/lm/text_rules.json", draft.folder)
         write_openfst(hclg, draft.folder / "HCLG.fst")
         write_lines(draft.folder / "words.txt", (f"{word} {n}" for n, word in enumerate(words)))
         return f"{hclg.num_states} states, {len(hclg.arcs)} arcs"

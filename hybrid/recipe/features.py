@@ -1,16 +1,12 @@
 """The `features` stage: MFCCs of every set. Networks ask for their fbank in the same way."""
 
-from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 from statistics import median_low
-
-import numpy as np
 
 from hybrid import storage
 from hybrid.console import warn
-from hybrid.corpus.clips import map_clips
-from hybrid.corpus.utterance import Clip, speaker_numbers
+from hybrid.corpus.clips import file_state, map_clips
+from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError, some
 from hybrid.features.extraction import Extractor
 from hybrid.features.spectral import FRAME_SECONDS
@@ -18,22 +14,20 @@ from hybrid.features.utterances import Utterances
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import Run
+from hybrid.settings import FeatureOptions
+from hybrid.speech import extract
 
 RATE_SAMPLE = 15
 """Files read to choose the sample rate."""
 
 
-def usual_rate(clips: list[Clip]) -> int:
-    found = map_clips("rates", lambda _, rate: rate, clips[:: 1 + len(clips) // RATE_SAMPLE])
-    rates = [rate for rate in found if isinstance(rate, int)]
-    return 16000 if median_low(rates or [16000]) >= 16000 else 8000
-
-
-def _file_state(file: str) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = Path(file).stat()
-        return (status.st_size, status.st_mtime_ns) if file else None
-    return None
+def mfcc_extractor(options: FeatureOptions, train: list[Utterance]) -> Extractor:
+    if not options.sample_rate:
+        clips = [utterance.clip for utterance in train[:: 1 + len(train) // RATE_SAMPLE]]
+        found = map_clips("rates", lambda _, rate: rate, clips)
+        usual = median_low([rate for rate in found if isinstance(rate, int)] or [16000])
+        options = replace(options, sample_rate=16000 if usual >= 16000 else 8000)
+    return Extractor("mfcc", options)
 
 
 def step_name(extractor: Extractor, name: str) -> str:
@@ -45,32 +39,27 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
     """Makes the step that holds these features of a set, and returns its name."""
     exp.require(f"data/{name}")
     utterances = prepared.utterances(exp, name)
-    clips = [utterance.clip for utterance in utterances]
 
     def build(draft: Draft) -> str:
-        nothing = extractor.compute(np.zeros(0, np.float32))
-        results = map_clips(f"{extractor.kind} of {name}", extractor.of_samples, clips)
-        problems = [str(result) for result in results if isinstance(result, HybridError)]
-        frames = [nothing if isinstance(result, HybridError) else result for result in results]
-        if not any(map(len, frames)):
-            raise HybridError(f"no audio of the {name} set can be used: {some(problems, 1)}")
-        if problems:
+        features, failures = extract(extractor, utterances)
+        if not len(features.frames):
+            raise HybridError(f"no audio of the {name} set can be used: {some(failures, 1)}")
+        if failures:
             fate = "left out" if name == "train" else "scored as deletions"
-            warn(f"{len(problems)} file(s) of {name} are {fate}:\n  " + "\n  ".join(problems))
-        features = Utterances.join(frames, speaker_numbers(utterances))
+            warn(f"{len(failures)} utterance(s) of {name} are {fate}: {some(failures, 1)}")
         storage.save(draft.folder / "features.npz", features)
         storage.save_json(draft.folder / "features.json", asdict(extractor))
         minutes = len(features.frames) * FRAME_SECONDS / 60
         return f"{minutes:.1f} min at {extractor.options.sample_rate} Hz"
 
     step = step_name(extractor, name)
-    settings = extractor, [_file_state(clip.file) for clip in clips]
+    settings = extractor, [file_state(utterance.clip.file) for utterance in utterances]
     exp.step(
         step,
         build,
         needs=[f"data/{name}"],
         settings=settings,
-        code=["features/*", "audio", "arrays"],
+        code=["features/*", "audio", "wav", "corpus/clips", "arrays"],
     )
     return step
 
@@ -86,9 +75,6 @@ def extractor_of(exp: Experiment, step: str) -> Extractor:
 
 def run_stage(run: Run, name: str) -> None:
     run.exp.require("data/train")
-    options = run.config.features
-    rate = options.sample_rate or usual_rate(
-        [u.clip for u in prepared.utterances(run.exp, "train")]
-    )
+    extractor = mfcc_extractor(run.config.features, prepared.utterances(run.exp, "train"))
     for part in ("train", "dev", *prepared.test_sets(run.exp)):
-        make_features(run.exp, Extractor("mfcc", replace(options, sample_rate=rate)), part)
+        make_features(run.exp, extractor, part)

@@ -10,10 +10,10 @@ import numpy as np
 from hybrid.errors import HybridError
 from hybrid.model import Model
 from hybrid.nnet.examples import LabelledSpeech, log_priors
-from hybrid.recipe import prepared
 from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, make_features
+from hybrid.recipe.misfits import fitting_transcripts, list_misfits
 from hybrid.recipe.nnet import needing_torch, train_network
 from hybrid.recipe.stages import Run
 from hybrid.search.align import Aligner
@@ -38,8 +38,9 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
 
     fbank, hmm = load_features(run.exp, features), original.hmm
     source = original.folder / "network.onnx"
-    heard, transcripts = original.acoustic.prepare(fbank), prepared.transcripts(run.exp, "train")
-    aligner = Aligner(transcripts, fbank.shards(), load_pronouncer(run, "data/lang"), hmm)
+    heard, pronouncer = original.acoustic.prepare(fbank), load_pronouncer(run, "data/lang")
+    list_misfits(run, hmm, original.acoustic, pronouncer, heard, draft.folder)
+    aligner = Aligner(fitting_transcripts(run, draft.folder.name), fbank.shards(), pronouncer, hmm)
     alignment = aligner.align(hmm, original.acoustic, heard)
     if not alignment.any():
         raise HybridError("no audio of the train set fits its transcript")

@@ -1,64 +1,79 @@
 """The stages `mono`, `tri1`, `tri2` and `tri3`."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from hybrid import storage
 from hybrid.console import progress, say, warn
-from hybrid.errors import some
+from hybrid.corpus.clips import file_state
+from hybrid.errors import HybridError, some
+from hybrid.gmm.flat_start import from_durations
 from hybrid.gmm.model import GmmModel
 from hybrid.gmm.training import GmmTrainer, Method, TrainingData, TrainingState
-from hybrid.hmm.phones import FIRST_SPEECH_PHONE
+from hybrid.hmm.phones import FIRST_SPEECH_PHONE, GARBAGE, SILENCE
 from hybrid.model import write_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import extractor_of, load_features
+from hybrid.recipe.misfits import fitting_transcripts, list_misfits, stop_if_many
 from hybrid.recipe.stages import Run
 from hybrid.settings import GmmOptions
-from hybrid.textfile import write_lines
 
 METHODS: dict[str, Method] = {"mono": "mono", "tri1": "deltas", "tri2": "lda_mllt", "tri3": "sat"}
 TRAIN_MFCC = "features/mfcc_train"
 TRAINING_STATE = "training.npz"
+KALDI_SILENCES = {"SIL": SILENCE, "sil": SILENCE}
 
 
-def _report_gaps(
-    run: Run, name: str, data: TrainingData, state: TrainingState, draft: Draft
-) -> None:
-    """Names the utterances that did not align, and the phones that no frame trained."""
-    bounds, ids = data.mfcc.bounds, prepared.utterance_ids(run.exp, "train")
-    unaligned = (np.diff(bounds) == 0) | (state.alignment.take(bounds[:-1], mode="clip") == 0)
-    if left_out := [ids[index] for index in np.flatnonzero(unaligned)]:
-        write_lines(draft.folder / "unaligned.txt", left_out)
-        warn(f"{name}: left out, as audio and transcript do not fit: {some(left_out)}")
+def _from_kaldi(run: Run, folder: Path, data: TrainingData, state: TrainingState) -> TrainingState:
+    """Utterances that Kaldi aligned start as it did; the others stay flat."""
+    from hybrid.kaldi.alignments import read_phone_alignments
+
+    given, alignment, used = read_phone_alignments(folder), state.alignment.copy(), 0
+    numbers = {name: n for n, name in enumerate(data.pronouncer.phones)} | KALDI_SILENCES
+    for index, key in enumerate(prepared.utterance_ids(run.exp, "train")):
+        phones = [(numbers.get(name, GARBAGE), frames) for name, frames in given.get(key, [])]
+        if phones and sum(frames for _, frames in phones) == len(data.mfcc[index]):
+            alignment[data.mfcc.span(range(index, index + 1))] = from_durations(state.hmm, phones)
+            used += any(phone >= FIRST_SPEECH_PHONE for phone, _ in phones)
+    if not used:
+        raise HybridError(f"{folder}: no alignment has the id, length and phones of an utterance")
+    say(f"mono: {used} utterances start from the alignments in {folder}")
+    return replace(state, alignment=alignment)
+
+
+def _name_unheard_phones(data: TrainingData, state: TrainingState) -> None:
     heard = np.unique(
         state.hmm.phone_of_pdf[state.hmm.pdf_of[state.alignment[state.alignment > 0]]]
     )
     phones = data.pronouncer.phones
     unheard = [phones[p] for p in range(FIRST_SPEECH_PHONE, len(phones)) if p not in heard]
-    if unheard and name == "mono":
+    if unheard:
         warn(f"no training speech holds the phone(s) {some(unheard)}")
 
 
 def run_stage(run: Run, name: str) -> None:
     exp, before = run.exp, run.gmm_before(name)
     options: GmmOptions = getattr(run.config, name)
+    given = run.config.corpus.alignments
+    kaldi = run.corpus / given if given and not before else None
 
     def build(draft: Draft) -> str:
         pronouncer = load_pronouncer(run, "data/lang")
-        data = TrainingData(
-            load_features(exp, TRAIN_MFCC), prepared.transcripts(exp, "train"), pronouncer
-        )
+        texts = fitting_transcripts(run, "mono") if before else prepared.transcripts(exp, "train")
+        data = TrainingData(load_features(exp, TRAIN_MFCC), texts, pronouncer)
         trainer = GmmTrainer(METHODS[name], data, options, run.config.seed)
         if draft.checkpoint.exists():
             state = trainer.resume(storage.load(draft.checkpoint, TrainingState))
             say(f"{name}: resuming after pass {state.passes}")
+        elif before:
+            state = trainer.start(storage.load(exp.root / before / TRAINING_STATE, TrainingState))
         else:
-            state = trainer.start(
-                storage.load(exp.root / before / TRAINING_STATE, TrainingState) if before else None
-            )
+            state = trainer.start(None)
+            state = _from_kaldi(run, kaldi, data, state) if kaldi else state
         with progress(f"{name}: training", options.passes, state.passes) as advance:
             passes = trainer.train(state)
             for state in passes:
@@ -66,7 +81,11 @@ def run_stage(run: Run, name: str) -> None:
                 storage.save(draft.checkpoint, state)
                 draft.record_time()
                 advance(f"log-likelihood {state.log_likelihood:.2f}")
-        _report_gaps(run, name, data, state, draft)
+        if not before:
+            heard = trainer.features
+            fits = list_misfits(run, state.hmm, state.gmm, pronouncer, heard, draft.folder)
+            state = replace(state, alignment=state.alignment * fits.repeat(np.diff(heard.bounds)))
+            _name_unheard_phones(data, state)
         adapted = trainer.method == "sat"
         storage.save(draft.folder / TRAINING_STATE, state)
         storage.save(draft.folder / "hmm.npz", state.hmm)
@@ -88,9 +107,12 @@ def run_stage(run: Run, name: str) -> None:
             replace(options, decode=True),
             run.config.lang.silence_probability,
             run.config.seed,
+            kaldi and [file_state(str(file)) for file in sorted(kaldi.glob("*"))],
         ),
         code=["gmm/*", "hmm/*", "graph/*", "search/*", "recipe/gmm"],
     )
+    if not before:
+        stop_if_many(run, name)
     if options.decode:
         make_graph(run, name)
         decode_system(run, name)

@@ -1,12 +1,10 @@
 """Reading back what the `data` stage stored."""
 
-from dataclasses import replace
-
 from hybrid import storage
-from hybrid.corpus.utterance import Clip, Utterance, speaker_numbers
+from hybrid.corpus.utterance import Utterance, speaker_numbers
 from hybrid.recipe.experiment import Experiment
 
-UTTERANCES, SETS = "utterances.json", "data/sets.json"
+UTTERANCES, PLACES, SETS = "utterances.json", "places.json", "data/sets.json"
 
 
 def test_sets(exp: Experiment) -> list[str]:
@@ -17,8 +15,8 @@ def test_sets(exp: Experiment) -> list[str]:
 
 def utterances(exp: Experiment, name: str) -> list[Utterance]:
     """Their text is the words that training and scoring use."""
-    rows = storage.load_json(exp.root / "data" / name / UTTERANCES)
-    return [replace(Utterance(**row), clip=Clip(**row["clip"])) for row in rows]
+    rows, places = (storage.load_json(exp.root / "data" / name / f) for f in (UTTERANCES, PLACES))
+    return [Utterance.from_json(row | {"where": at}) for row, at in zip(rows, places, strict=True)]
 
 
 def utterance_ids(exp: Experiment, name: str) -> list[str]:

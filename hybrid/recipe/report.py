@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +15,7 @@ from hybrid.recipe.results import Scored, scored_sets
 from hybrid.recipe.stages import Run
 
 REPORT, SUMMARY, MISFITS = "report.html", "data/summary.txt", "mono/misfits.tsv"
+PRIVATE = "report-private.html"
 _GENERATOR = re.compile(rb'<meta name="generator" content="hybrid (\w+)">')
 _PACKAGE = Path(__file__).parent.parent
 _CODE = "report/*.py", "report/templates/*", "recipe/report*.py", "recipe/results.py"
@@ -46,6 +48,7 @@ def write_report(run: Run) -> Path | None:
         from hybrid.report.page import render
 
         page = render(gather(run, sets), f"hybrid {fingerprint}")
-        with storage._replacing(path) as draft:
+        with storage.replacing(path) as draft:
             draft.write_bytes(page.encode())
-    return path
+    # A copy to share, which a later run without --private cannot fill with audio.
+    return shutil.copyfile(path, path.with_name(PRIVATE)) if run.config.report.private else path

@@ -7,7 +7,6 @@ from pathlib import Path
 from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError, did_you_mean
-from hybrid.recipe.config import read_config
 from hybrid.recipe.experiment import Experiment
 from hybrid.settings import Config
 
@@ -56,6 +55,8 @@ class Run:
     exp: Experiment
     init: Path | None = None
     """The model to fine-tune, in place of training the config's systems."""
+    run_commands: bool = False
+    """Those of a `wav.scp`. No config can allow it, since a corpus brings its own."""
 
     def stages(self, first: str | None = None, last: str | None = None) -> list[Stage]:
         """Those that the config asks for. Every GMM grows from the monophones."""
@@ -128,9 +129,10 @@ def _network_folder(name: str, exp: Path) -> Path:
     return folder
 
 
-def open_run(corpus: Path, configs: list[Path], exp: Path, init: str | None = None) -> Run:
-    """The settings are the defaults, then the corpus's own `recipe.toml`, then `configs`."""
-    run = Run(corpus, read_config([*corpus.glob("recipe.toml"), *configs]), Experiment(exp))
+def open_run(
+    corpus: Path, config: Config, exp: Path, init: str | None = None, run_commands: bool = False
+) -> Run:
+    run = Run(corpus, config, Experiment(exp), run_commands=run_commands)
     if init:
         return replace(run, init=_network_folder(init, exp))
     for stage in run.stages():

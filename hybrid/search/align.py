@@ -9,8 +9,9 @@ from hybrid.arrays import Ints
 from hybrid.features.utterances import Utterances
 from hybrid.graph.hmms import add_transition_costs
 from hybrid.graph.lexicon import Pronouncer
-from hybrid.graph.transcripts import Token, transcript_graphs
+from hybrid.graph.transcripts import transcript_graphs
 from hybrid.hmm.model import Hmm
+from hybrid.lang.tokeniser import Token
 from hybrid.parallel import map_shards
 from hybrid.search.beam import Hypothesis, Search, Weights
 from hybrid.search.scores import AcousticModel

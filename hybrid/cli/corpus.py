@@ -1,0 +1,59 @@
+"""The commands that take a corpus outside an experiment."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from hybrid.cli.recipe import overrides
+from hybrid.console import say, warn
+from hybrid.recipe.config import corpus_config
+from hybrid.validation.corpus import ReadCorpus, read_speech
+
+if TYPE_CHECKING:
+    from hybrid.model import Model
+
+
+@contextmanager
+def opened(arguments: Namespace, model: "Model | None" = None) -> Iterator[ReadCorpus]:
+    """The audio that the commands of a `wav.scp` make lasts as long as the block."""
+    options = corpus_config(arguments.corpus, arguments.config, overrides(arguments)).corpus
+    with TemporaryDirectory() as work:
+        yield read_speech(arguments.corpus, options, model, Path(work), arguments.run_commands)
+
+
+def validate(arguments: Namespace) -> None:
+    from hybrid.validation import summary
+
+    with opened(arguments) as corpus:
+        lines, problems = summary.validate(corpus), corpus.problems
+    for kind, messages in (("warning", problems.warnings), ("error", problems.errors)):
+        for message in messages:
+            print(f"{kind}: {message}")
+    print(*lines, f"{len(problems.errors)} error(s), {len(problems.warnings)} warning(s)", sep="\n")
+    sys.exit(1 if problems.errors else 0)
+
+
+def align(arguments: Namespace) -> None:
+    from hybrid.aligning.corpus import align_set
+    from hybrid.aligning.files import write_alignments
+    from hybrid.model import Model
+    from hybrid.validation.words import check_pronunciations
+
+    model, complete = Model(arguments.model), True
+    with opened(arguments, model) as corpus:
+        corpus.problems.raise_errors()
+        check_pronunciations(corpus)
+        for warning in corpus.problems.warnings:
+            warn(warning)
+        for name, utterances in corpus.sets.items():
+            aligned = align_set(model, corpus, utterances)
+            folder = arguments.out / name if len(corpus.sets) > 1 else arguments.out
+            write_alignments(aligned, folder)
+            whole = sum(not each.unaligned for each in aligned)
+            say(f"{folder}: {whole} of {len(aligned)} utterance(s) aligned in full")
+            complete &= whole == len(aligned)
+    sys.exit(0 if complete else 1)

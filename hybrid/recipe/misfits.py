@@ -1,0 +1,61 @@
+"""Leaving out of training the utterances whose transcripts do not match their audio."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hybrid.arrays import Bools
+from hybrid.console import warn
+from hybrid.errors import HybridError
+from hybrid.features.utterances import Utterances
+from hybrid.graph.lexicon import Pronouncer
+from hybrid.hmm.model import Hmm
+from hybrid.recipe import prepared
+from hybrid.recipe.stages import Run
+from hybrid.search.misfit import TOO_BAD, misfits
+from hybrid.search.scores import AcousticModel
+from hybrid.textfile import numbered_lines, write_lines
+
+MISFITS = "misfits.tsv"
+SHOWN = 8
+FEW = 3
+"""This many never stop a run, however small the corpus."""
+
+
+def list_misfits(
+    run: Run, hmm: Hmm, model: AcousticModel, pronouncer: Pronouncer, features: Utterances,
+    folder: Path,
+) -> Bools:  # fmt: skip
+    """Writes them down, worst first. The result is true for each training utterance that fits."""
+    utterances = prepared.utterances(run.exp, "train")
+    misfit = misfits(hmm, model, pronouncer, features, [u.text.split() for u in utterances])
+    is_bad = (misfit > TOO_BAD) & (np.diff(features.bounds) > 0)
+    worst = [(misfit[i], utterances[i]) for i in np.argsort(-misfit, kind="stable") if is_bad[i]]
+    rows = (f"{u.id}\t{u.where}\t{value:.2f}\t{u.text}" for value, u in worst)
+    write_lines(folder / MISFITS, ["id\twhere\tmisfit\ttext", *rows])
+    if worst:
+        shown = "".join(f"\n  {u.where}: {u.id}" for _, u in worst[:SHOWN])
+        warn(f"{len(worst)} transcript(s) do not fit their audio, and are left out; worst:{shown}")
+    return ~is_bad
+
+
+def _listed(run: Run, system: str) -> set[str]:
+    _, *rows = numbered_lines(run.exp.root / system / MISFITS)
+    return {line.split("\t")[0] for _, line in rows}
+
+
+def stop_if_many(run: Run, system: str) -> None:
+    count, total = len(_listed(run, system)), len(prepared.utterance_ids(run.exp, "train"))
+    if count > max(FEW, run.config.corpus.misfit_share * total):
+        raise HybridError(
+            f"{count} of {total} training transcripts do not fit their audio; "
+            f"{run.exp.root / system / MISFITS} lists them. Have a spreadsheet's rows slipped? "
+            "To train on the rest all the same, raise corpus.misfit_share in a config"
+        )
+
+
+def fitting_transcripts(run: Run, system: str) -> list[list[str] | None]:
+    """Of the train set, with None for each that `system` listed."""
+    stop_if_many(run, system)
+    bad, utterances = _listed(run, system), prepared.utterances(run.exp, "train")
+    return [None if u.id in bad else u.text.split() for u in utterances]
