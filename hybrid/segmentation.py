@@ -33,7 +33,7 @@ AGREEING_WORDS = 3
 MARGIN = 40
 """Frames of a pause that a piece keeps on each side."""
 PACE_RATIO, PACE_SLACK = 1.8, 100
-"""Between anchors, speech may take this many times its usual frames, and so many more. Likewise less."""
+"""Words between anchors may be this many times slower or faster than usual, and so many frames."""
 WEIGHTS = Weights(lm_weight=10, word_penalty=-1)
 BEAM = BeamOptions(beam=13, max_active=2000)
 

@@ -4,11 +4,15 @@ import subprocess
 import sys
 import wave
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from hybrid.audio import resample
+from hybrid.corpus.clips import map_clips
+from hybrid.corpus.datadir import read_data_dir
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tree import LEAF, Tree
@@ -75,3 +79,16 @@ def refusal(*arguments, **options):
     assert "Traceback" not in done.stderr
     (line,) = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
     return line
+
+
+@cache
+def spoken(name):
+    """The speaker, text and 8 kHz samples of each utterance in a set of the embedded corpus."""
+    utterances = read_data_dir(ROOT / "data" / name)
+    sounds = map_clips("", lambda x, rate: resample(x, rate, 8000), [u.clip for u in utterances])
+    return [(u.speaker, u.text, samples) for u, samples in zip(utterances, sounds, strict=True)]
+
+
+def write_pair(stem, samples, text):
+    write(stem.with_suffix(".txt"), text)
+    return write_wav(stem.with_suffix(".wav"), samples.clip(-1, 1))

@@ -53,7 +53,7 @@ def align(arguments: Namespace) -> None:
             aligned = align_set(model, corpus, utterances)
             folder = arguments.out / name if len(corpus.sets) > 1 else arguments.out
             write_alignments(aligned, folder)
-            whole = sum(not each.unaligned for each in aligned)
-            say(f"{folder}: {whole} of {len(aligned)} utterance(s) aligned in full")
-            complete &= whole == len(aligned)
+            found, lost = (sum(len(getattr(a, k)) for a in aligned) for k in ("words", "unaligned"))
+            say(f"{folder}: {found} of {found + lost} words aligned")
+            complete &= not lost
     sys.exit(0 if complete else 1)

@@ -9,7 +9,7 @@ from hybrid.corpus.datadir import find_data_dirs, read_data_dirs
 from hybrid.corpus.files import exists, unwrapped
 from hybrid.corpus.listing import Listing, gather
 from hybrid.corpus.names import purpose_of
-from hybrid.corpus.pairs import find_pairs, read_pairs
+from hybrid.corpus.pairs import find_pairs, read_pair, read_pairs
 from hybrid.corpus.recordings import Recordings, is_audio
 from hybrid.corpus.sets import name_sets
 from hybrid.corpus.sheet_sets import placed_by_folder, read_sheets
@@ -58,9 +58,12 @@ def _read_file(path: Path, named: Columns, recordings: Recordings) -> tuple[str,
         return indexed
     if published.is_plain_list(path, recordings):
         return _read_plain_lists([path], recordings)
+    if is_audio(path.name):
+        return "a recording with its transcript", read_pair(path)
     if path.suffix.lower() not in (*SPREADSHEETS, ".txt"):
-        advice = "name the folder that holds it" if is_audio(path.name) else "name a folder"
-        raise HybridError(f"{path}: this is no spreadsheet; {advice}, unpacked, or XLSX or CSV")
+        raise HybridError(
+            f"{path}: this is no spreadsheet; name a folder, unpacked, or XLSX or CSV"
+        )
     return "spreadsheet", read_sheets(open_sheets(path, named), named, recordings)
 
 
@@ -145,7 +148,8 @@ def read_corpus(
         problems.warn(
             path,
             f"some utterances have no speaker ({count}), so each recording counts as one, "
-            "which may flatter the WER; give speakers in subfolders, a column or utt2spk",
+            "which weakens adaptation and may flatter a WER; "
+            "give speakers in subfolders, a column or utt2spk",
         )
     sets = {k: in_order([_completed(u, options.channel) for u in part]) for k, part in sets.items()}
     return replace(corpus, sets=sets)

@@ -97,6 +97,18 @@ def _agreed(texts: list[Path], file: Path) -> list[Listing]:
     return first
 
 
+def read_pair(file: Path) -> list[Listing]:
+    """One recording, named by itself."""
+    names = {
+        f"{stem}{end}".casefold() for stem in (file.stem, file.name) for end in (".txt", ".lab")
+    }
+    if not (
+        texts := sorted(path for path in file.parent.iterdir() if path.name.casefold() in names)
+    ):
+        raise HybridError(f"{file}: put its transcript beside it, in {file.stem}.txt")
+    return [replace(one, speaker=file.stem) for one in _agreed(texts, file.absolute())]
+
+
 def read_pairs(pairs: dict[Path, list[Path]], recordings: Recordings) -> list[Listing]:
     problems, used = recordings.problems, {path for texts in pairs.values() for path in texts}
     unheard = [

@@ -8,7 +8,7 @@ from hybrid.arrays import Floats, Ints, Records
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.gmm.model import speech_pdfs
-from hybrid.gmm.transforms import SWEEPS, TransformStats, _weighted_stats, maximise
+from hybrid.gmm.transforms import SWEEPS, TransformStats, maximise, weighted_stats
 from hybrid.graph.fst import EPSILON
 from hybrid.hmm.model import Hmm
 from hybrid.parallel import map_shards
@@ -60,7 +60,7 @@ def speaker_transforms(
         counts = np.concatenate([posteriors[index].counts for index in own])
         if counts.sum() <= FEWEST_FRAMES:
             return np.eye(gmm.dim, gmm.dim + 1, dtype=np.float32)
-        return _converged(_weighted_stats(frames, counts, *_expected(gmm, judge, frames, pdfs)))
+        return _converged(weighted_stats(frames, counts, *_expected(gmm, judge, frames, pdfs)))
 
     return np.stack(list(map_shards(estimate, range(features.speakers[-1] + 1))))
 

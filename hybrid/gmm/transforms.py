@@ -43,7 +43,7 @@ def _products(columns: Floats, products: Floats) -> None:
             n += 1
 
 
-def _weighted_stats(
+def weighted_stats(
     points: Floats, counts: Floats, scaled_means: Floats, precisions: Floats
 ) -> TransformStats:
     """Only the lower triangle of each G is summed, as one matrix product for all i."""
@@ -64,7 +64,7 @@ def _weighted_stats(
 
 def _stats_of_means(gmm: DiagGmm, counts: Floats) -> TransformStats:
     """As if each Gaussian had `counts` frames, all at its mean."""
-    return _weighted_stats(gmm.means, counts, gmm.means / gmm.variances, 1 / gmm.variances)
+    return weighted_stats(gmm.means, counts, gmm.means / gmm.variances, 1 / gmm.variances)
 
 
 @kernel
@@ -133,7 +133,7 @@ def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Float
         used = pdfs[span] >= 0
         frames, classes = features.frames[span][used], pdfs[span][used]
         counts = weights[span][used]
-        stats = _weighted_stats(frames, counts, *expected_parameters(gmm, frames, classes))
+        stats = weighted_stats(frames, counts, *expected_parameters(gmm, frames, classes))
         return stats, accumulate(gmm, frames, classes, counts).moments
 
     parts, moments = zip(*map_shards(gather, features.shards()), strict=True)
@@ -157,7 +157,7 @@ def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs
         used = pdfs[span] >= 0
         expected = expected_parameters(gmm, adapted.frames[span][used], pdfs[span][used])
         counts = np.ones(used.sum(), np.float32)
-        return maximise(prior + _weighted_stats(features.frames[span][used], counts, *expected))
+        return maximise(prior + weighted_stats(features.frames[span][used], counts, *expected))
 
     return np.stack(list(map_shards(estimate, features.speaker_spans())))
 

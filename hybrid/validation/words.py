@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 
 from hybrid.corpus.utterance import Utterance
-from hybrid.errors import did_you_mean, some
+from hybrid.errors import some
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.hmm.model import STATES_PER_PHONE
 from hybrid.lang.spelling import is_tag, unaccented
@@ -23,17 +24,20 @@ def said_in(corpus: ReadCorpus, utterances: Iterable[Utterance]) -> Iterator[tup
 
 def _hints(corpus: ReadCorpus, words: list[str]) -> dict[str, str]:
     """Near matches are sought among words of the same initial and about the same length."""
+    plain = {unaccented(w.lower()): w for w in corpus.tokeniser.listed.words} if words else {}
     shelves = defaultdict(list)
-    for listed in corpus.tokeniser.listed.words if words else ():
-        shelves[unaccented(listed[0]), len(listed)].append(listed)
+    for listed in plain:
+        shelves[listed[0], len(listed)].append(listed)
 
     def hint(word: str) -> str:
         if any(map(str.isdigit, word)):
-            return "; write numerals as words" + ", or give --language" * (
-                not corpus.tokeniser.rules.language
-            )
-        near = (shelves[unaccented(word[0]), len(word) + more] for more in (0, -1, 1))
-        return did_you_mean(word, (listed for shelf in near for listed in shelf))
+            has_language = corpus.tokeniser.rules.language
+            return "; write numerals as words" + ("" if has_language else ", or give --language")
+        typed = unaccented(word.lower())
+        near = (w for more in (0, -1, 1) for w in shelves[typed[0], len(typed) + more])
+        return "".join(
+            f'; did you mean "{plain[w]}"?' for w in get_close_matches(typed, list(near), 1)
+        )
 
     return defaultdict(str, {word: hint(word) for word in words})
 

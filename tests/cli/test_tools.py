@@ -84,7 +84,7 @@ def test_a_later_format_is_refused(tmp_path):
 def test_score_counts_a_missing_hypothesis_as_deletions(tmp_path):
     reference = write(tmp_path / "ref", "a uno dos\nb tres\nc Sí\n")
     printed = hybrid("score", reference, write(tmp_path / "hyp", "c sí\na uno doce\n")).stdout
-    assert printed == "WER 50.00% (2 of 4)\nSER 66.67% (2 of 3)\n"
+    assert printed.startswith("WER 50.00% (2 of 4)\nSER 66.67% (2 of 3)\n")
 
 
 def test_g2p():

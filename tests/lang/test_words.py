@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from hybrid.errors import HybridError
-from hybrid.lang.lexicon import GARBAGE_NAME, Lexicon, read_lexicon
+from hybrid.lang.lexicon import GARBAGE_NAME, read_lexicon
 from hybrid.lang.names import pronounce_name
 from hybrid.lang.spanish import pronounce
 from hybrid.lang.spelling import Speller
@@ -76,16 +76,33 @@ def test_numerals_may_be_phones(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["no", "no 0 n o", "no -0.7 n o", "no 0.5", "#0 n o", "no 1 0.3 1 1 n o"]
+    "line", ["no", "no 0 n o", "no -0.7 n o", "no 0.5", "#0 n o", "no 1 0.3 n o"]
 )
 def test_a_bad_entry_is_located(line, tmp_path):
     with pytest.raises(HybridError, match=r"lexiconp\.txt:2: "):
         read_lexicon(write(tmp_path / "lexiconp.txt", f"sí s i\n{line}\n"))
 
 
-def test_rules_fill_gaps_only_with_the_lexicons_own_phones():
-    lexicon = Lexicon({"sol": {("s", "o", "l"): 1}}).with_spanish(["los", "luna"])
-    assert sorted(lexicon.words) == ["los", "sol"]
+def test_all_bad_entries_are_listed_at_once(tmp_path):
+    with pytest.raises(HybridError, match=r"(?s)txt:1: .*txt:3: "):
+        read_lexicon(write(tmp_path / "lexicon.txt", "no\nsí s i\n<s> s\n"))
+
+
+def test_probabilities_of_silence_are_passed_over(tmp_path):
+    lexicon = read_lexicon(write(tmp_path / "spanish.dict", "no\t0.9\t0.3\t1.0\t1.1\tn o\n"))
+    assert lexicon["no"] == {("n", "o"): 1}
+
+
+def test_a_kaldi_dict_folder_says_which_phones_are_noise(tmp_path):
+    write(tmp_path / "silence_phones.txt", "pau\nNSN LAU\n")
+    write(tmp_path / "optional_silence.txt", "pau\n")
+    write(tmp_path / "nonsilence_phones.txt", "n\no\n")
+    path = write(tmp_path / "lexicon.txt", "!pause pau\nlaugh LAU\nno n o\n")
+    lexicon = read_lexicon(path)
+    assert lexicon.phones() == ["<eps>", "<sil>", "<spn>", "n", "o"]
+    assert (lexicon["!pause"], lexicon["laugh"]) == ({("<sil>",): 1}, {("<spn>",): 1})
+    with pytest.raises(HybridError, match='txt:2: "0" is not in nonsilence_phones'):
+        read_lexicon(write(path, "no n o\nnoo n 0 o\n"))
 
 
 def test_spelling_follows_the_lexicon():

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from hybrid import storage
 from hybrid.recipe.stages import STAGES
-from tests.support import ROOT, hybrid, refusal, write, write_wav
+from tests.support import ROOT, hybrid, refusal, write
 
 
 def rows(exp):
@@ -103,9 +103,9 @@ def test_a_flawed_corpus_trains_and_mending_it_redoes_little(small_corpus, tmp_p
 
     said = hybrid("run", *arguments).stderr
 
-    assert "train as garbage: 谢谢" in said
-    assert f"scored as deletions:\n  {corpus / file}" in said
-    assert (exp / "mono/unaligned.txt").read_text().split() == ["af_alloy0-00"]
+    assert re.search(r'train/text:\d+: "谢谢" \(\d+ times\) cannot be pronounced', said)
+    assert f"scored as deletions: {corpus / file}" in said
+    assert "train/text:1: af_alloy0-00" in said
     assert f"{key}\n" in (exp / "mono/decode_test/text").read_text("utf-8")
     assert (
         rows(exp)["mono", "test"]["words"] == len((corpus / "test/text").read_bytes().split()) - 27
@@ -150,14 +150,11 @@ def test_two_runs_cannot_share_a_folder(exp):
 
 def test_mistakes_get_one_clear_line(small_corpus, tmp_path):
     run = "run", "--exp", tmp_path / "exp", "--corpus"
-    assert "no such corpus" in refusal(*run, tmp_path / "absent")
+    assert "no such folder" in refusal(*run, tmp_path / "absent")
     assert "absent.toml: No such file" in refusal(*run, small_corpus, "--config", "absent.toml")
     assert 'did you mean "mono"' in refusal(*run, small_corpus, "--stage", "moon")
     assert "run the earlier stages" in refusal(*run, small_corpus, "--stage", "tri1")
     config = write(tmp_path / "c.toml", 'systems = ["dnn"]\ndnn.align_from = "tri3"')
     assert "leaves out" in refusal(*run, small_corpus, "--config", config)
-    write_wav(tmp_path / "c/a.wav", np.zeros(800))
-    write(tmp_path / "c/wav.scp", "a a.wav")
-    assert "no lexicon.txt" in refusal(*run, tmp_path / "c")
-    write(tmp_path / "c/lexicon.txt", "a a")
-    assert "text: No such file" in refusal(*run, tmp_path / "c")
+    assert "not a language code" in refusal(*run, small_corpus, "--language", "español")
+    assert 'did you mean "text"' in refusal(*run, small_corpus, "--column", "texto=Frase")
