@@ -72,43 +72,18 @@ def export_kaldi(arguments: Namespace) -> None:
 
 
 def decode(arguments: Namespace) -> None:
-    from hybrid.kaldi.folders import new_folder
-    from hybrid.kaldi.sets import audio_sets, feature_dirs, stored_sets
-    from hybrid.lang.spelling import is_tag
-    from hybrid.lang.tokeniser import usual_words
+    from hybrid.cli.recipe import overrides
+    from hybrid.kaldi.decoding import decode_sets
+    from hybrid.kaldi.sets import heard_sets
     from hybrid.recipe.config import corpus_config
     from hybrid.recognizer import Recognizer
-    from hybrid.report.wer import Errors
-    from hybrid.textfile import write_lines
     from hybrid.validation.resources import make_tokeniser
 
-    recognizer, corpus = Recognizer(arguments.model, arguments.grammar), arguments.corpus
-    model, folders = recognizer.model, feature_dirs(corpus)
-    options = corpus_config(corpus, arguments.config, {}).corpus
-    if arguments.features and not folders:
-        raise HybridError(f"{corpus}: there is no feats.scp here")
-    if arguments.features or (folders and not any((f / "wav.scp").exists() for f in folders)):
-        sets = stored_sets(folders, model.extractor)
-    else:
-        sets = audio_sets(corpus, options, model.extractor, arguments.run_commands)
-    tokeniser, lexicon = make_tokeniser(None, options, model), model.lexicon
-
-    def scored(text: str) -> list[str]:
-        words = usual_words(tokeniser.tokens(tokeniser.words(text)))
-        return [
-            w for w in words if not is_tag(w) and (w not in lexicon.words or lexicon.is_speech(w))
-        ]
-
-    with new_folder(arguments.out) as draft:
-        for part in sets:
-            (draft / part.name).mkdir(exist_ok=True)
-            said = [scored(utterance.text) for utterance in part.utterances]
-            files = ["text_si", "text"] if model.adapted_gmm else ["text"]
-            for file, paths in zip(files, recognizer.decode(part.features), strict=True):
-                heard = [" ".join(words) for words in recognizer.spell(paths)]
-                lines = sorted(zip((u.id for u in part.utterances), heard, strict=True))
-                write_lines(draft / part.name / file, (" ".join(line).strip() for line in lines))
-                if any(said):
-                    rate = Errors.between(said, list(map(scored, heard)))
-                    counts = f"{rate.errors.sum()} of {rate.words.sum()}"
-                    print(f"{arguments.out / part.name / file}: WER {rate.percent:.2f}% ({counts})")
+    recognizer = Recognizer(arguments.model, arguments.grammar)
+    model, corpus = recognizer.model, arguments.corpus
+    options = corpus_config(corpus, arguments.config, overrides(arguments)).corpus
+    sets = heard_sets(corpus, options, model.extractor, arguments.features, arguments.run_commands)
+    # The corpus's lexicon adds nothing that the model could say, and may have other phones.
+    tokeniser = make_tokeniser(None, options, model)
+    for file, rate in decode_sets(recognizer, sets, tokeniser, arguments.out):
+        print(f"{file}: WER {rate.percent:.2f}% ({rate.errors.sum()} of {rate.words.sum()})")

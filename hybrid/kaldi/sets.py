@@ -7,9 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hybrid.arrays import Floats
 from hybrid.console import warn
-from hybrid.corpus.clips import map_clips
 from hybrid.corpus.datadir import read_data_dirs, read_table
 from hybrid.corpus.layouts import read_corpus
 from hybrid.corpus.utterance import Clip, Sets, Utterance, in_order, speaker_numbers
@@ -19,6 +17,7 @@ from hybrid.features.utterances import Utterances
 from hybrid.kaldi.archives import read_features
 from hybrid.problems import Problems
 from hybrid.settings import CorpusOptions
+from hybrid.speech import extract
 from hybrid.textfile import write_lines
 
 
@@ -29,22 +28,18 @@ class HeardSet:
     utterances: list[Utterance]
     features: Utterances
 
-    @classmethod
-    def of(
-        cls, name: str, utterances: list[Utterance], found: list[Floats | HybridError]
-    ) -> "HeardSet":
-        """An utterance that cannot be read gets no frames."""
-        heard = [frames for frames in found if not isinstance(frames, HybridError) and len(frames)]
-        problems = [str(error) for error in found if isinstance(error, HybridError)]
-        if not heard:
-            raise HybridError(f"there is nothing to decode: {some(problems or ['no frames'], 1)}")
-        for problem in problems:
-            warn(f"taken to have no words: {problem}")
-        frames = [heard[0][:0] if isinstance(f, HybridError) or not len(f) else f for f in found]
-        return cls(name, utterances, Utterances.join(frames, speaker_numbers(utterances)))
+
+def _heard(
+    name: str, utterances: list[Utterance], features: Utterances, failures: list[str]
+) -> HeardSet:
+    if not len(features.frames):
+        raise HybridError(f"there is nothing to decode: {some(failures or ['no frames'], 1)}")
+    for failure in failures:
+        warn(f"taken to have no words: {failure}")
+    return HeardSet(name, utterances, features)
 
 
-def feature_dirs(corpus: Path) -> list[Path]:
+def _feature_dirs(corpus: Path) -> list[Path]:
     for pattern in ("feats.scp", "*/feats.scp", "data/*/feats.scp"):
         if found := sorted(p.parent for p in corpus.glob(pattern) if p.parent.name[:1] != "."):
             return found
@@ -66,7 +61,8 @@ def _speakers(folder: Path, ids: list[str]) -> dict[str, str]:
 
 def stored_sets(folders: list[Path], extractor: Extractor) -> Iterator[HeardSet]:
     """From `feats.scp`, which must hold what `extractor` would give."""
-    dim = extractor.compute(np.zeros(0, np.float32)).shape[1]
+    nothing = extractor.compute(np.zeros(0, np.float32))
+    dim = nothing.shape[1]
     for folder in folders:
         scp, text = folder / "feats.scp", folder / "text"
         texts = {key: e.text for key, e in read_table(text).items()} if text.exists() else {}
@@ -78,9 +74,12 @@ def stored_sets(folders: list[Path], extractor: Extractor) -> Iterator[HeardSet]
             [Utterance(k, speakers[k], k, Clip(), texts.get(k, "")) for k in texts or ids]
         )
         found = read_features(scp, [utterance.id for utterance in utterances])
-        if other := {f.shape[1] for f in found if isinstance(f, np.ndarray) and len(f)} - {dim}:
+        frames = [f if isinstance(f, np.ndarray) and len(f) else nothing for f in found]
+        if other := {f.shape[1] for f in frames} - {dim}:
             raise HybridError(f"{scp}: it has {min(other)} features a frame; the model takes {dim}")
-        yield HeardSet.of(folder.name if len(folders) > 1 else "", utterances, found)
+        features = Utterances.join(frames, speaker_numbers(utterances))
+        failures = [str(f) for f in found if isinstance(f, HybridError)]
+        yield _heard(folder.name if len(folders) > 1 else "", utterances, features, failures)
 
 
 def _untranscribed(folder: Path, work: Path, problems: Problems, commands: Path | None) -> Sets:
@@ -99,7 +98,7 @@ def _untranscribed(folder: Path, work: Path, problems: Problems, commands: Path 
     return {"": in_order([replace(u, speaker=u.speaker or u.recording) for u in found])}
 
 
-def audio_sets(
+def _audio_sets(
     corpus: Path, options: CorpusOptions, extractor: Extractor, run_commands: bool
 ) -> Iterator[HeardSet]:
     with TemporaryDirectory() as work:
@@ -112,5 +111,16 @@ def audio_sets(
             warn(warning)
         problems.raise_errors()
         for name, utterances in sets.items():
-            found = map_clips("features", extractor.of_samples, [u.clip for u in utterances])
-            yield HeardSet.of(name if len(sets) > 1 else "", utterances, found)
+            yield _heard(name if len(sets) > 1 else "", utterances, *extract(extractor, utterances))
+
+
+def heard_sets(
+    corpus: Path, options: CorpusOptions, extractor: Extractor, stored: bool, run_commands: bool
+) -> Iterator[HeardSet]:
+    """From `feats.scp` if `stored`, or if there is no `wav.scp` beside it."""
+    folders = _feature_dirs(corpus)
+    if stored and not folders:
+        raise HybridError(f"{corpus}: there is no feats.scp here")
+    if stored or (folders and not any((folder / "wav.scp").exists() for folder in folders)):
+        return stored_sets(folders, extractor)
+    return _audio_sets(corpus, options, extractor, run_commands)

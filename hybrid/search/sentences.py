@@ -9,7 +9,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
-from itertools import count
 from math import exp
 
 import numpy as np
@@ -43,6 +42,20 @@ class _Subset:
     arcs_in: list[_Arc] = field(default_factory=list)
     link_to: dict[int, int] = field(default_factory=dict)
     """The last link of the best wordless path to each node in reach."""
+
+
+@dataclass(frozen=True, order=True)
+class _Task:
+    """An arc still to be made, ranked only by the loss of the best sentence through it.
+
+    Of homophones that cost the same, the arc that is made first wins. `heapq` gives up equal tasks
+    in the same order as the C++ heap in Kaldi, so long as nothing else ranks them.
+    """
+
+    behind: float
+    source: _Subset = field(compare=False)
+    word: int = field(compare=False)
+    found: Exit = field(compare=False)
 
 
 class Sentences:
@@ -80,24 +93,28 @@ class Sentences:
 
     def _determinise(self, beam: float) -> None:
         known: dict[object, _Subset] = {((self.lattice.end, 0, 0),): self._end}
-        waiting: list[tuple[float, int, Exit, _Subset, int]] = []
-        order = count()
+        waiting: list[_Task] = []
 
         def expand(subset: _Subset, nodes: dict[int, Costs], behind: float) -> None:
-            for word, found in self._exits(subset, nodes, beam).items():
-                if (loss := behind + min(found.values())[0]) <= beam:
-                    heapq.heappush(waiting, (loss, next(order), found, subset, word))
+            for word, found in sorted(self._exits(subset, nodes, beam).items()):
+                task = _Task(behind + min(found.values())[0], subset, word, found)
+                if task.behind <= beam and word == END:
+                    add_arc(task)
+                elif task.behind <= beam:
+                    heapq.heappush(waiting, task)
+
+        def add_arc(task: _Task) -> None:
+            loss, graph, _ = min(task.found.values())
+            nodes = {n: (a - loss, b - graph) for n, (a, b, _) in sorted(task.found.items())}
+            key = tuple((n, round(a, 2), round(b, 2)) for n, (a, b) in nodes.items())
+            if key not in known:
+                expand(known.setdefault(key, _Subset()), nodes, task.behind)
+            last_links = {node: link for node, (*_, link) in task.found.items()}
+            known[key].arcs_in.append(_Arc(task.source, task.word, loss, graph, last_links))
 
         expand(self._start, {0: (0, 0)}, 0)
         while waiting and (len(known) < MOST_SUBSETS or not self._end.arcs_in):
-            behind, _, found, source, word = heapq.heappop(waiting)
-            loss, graph, _ = min(found.values())
-            nodes = {n: (a - loss, b - graph) for n, (a, b, _) in sorted(found.items())}
-            key = tuple((n, round(a, 2), round(b, 2)) for n, (a, b) in nodes.items())
-            if key not in known:
-                expand(known.setdefault(key, _Subset()), nodes, behind)
-            last_links = {node: link for node, (*_, link) in found.items()}
-            known[key].arcs_in.append(_Arc(source, word, loss, graph, last_links))
+            add_arc(heapq.heappop(waiting))
 
     @cached_property
     def _in_order(self) -> list[_Subset]:

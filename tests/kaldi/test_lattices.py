@@ -6,10 +6,13 @@ import pytest
 from hybrid.graph.fst import Fst, final_costs
 from hybrid.search import lattice_search
 from hybrid.search.beam import Weights
+from hybrid.search.lattice import LINK, Lattice
 from hybrid.search.lattice_search import LatticeSearch
 from hybrid.search.scores import Scores
 from hybrid.search.sentences import Sentences
 from hybrid.settings import BeamOptions
+from tests.kaldi.systems import kaldi, needs_kaldi
+from tests.support import write
 
 PDF_OF = np.arange(-1, 4, dtype=np.int32)
 WIDE = 50.0
@@ -61,3 +64,19 @@ def test_against_every_path(seed, monkeypatch):
         expected[range(6), path[0]] += exp(-cost(path, Weights(2)))
     np.add.at(found, (links["frame"], links["input"]), sentences.posteriors())
     assert found[:, 1:] == pytest.approx(expected[:, 1:] / expected[0].sum(), abs=0.01)
+
+
+@needs_kaldi
+def test_ties_fall_as_in_kaldi(tmp_path):
+    """Eight words in turn, each one of five. Whole costs leave no rounding to decide."""
+    lines, ours = [], []
+    for number, costs in enumerate(np.random.default_rng(0).integers(3, size=(40, 8, 5))):
+        arcs = [(t, t + 1, t, 1, n + 1, cost, 0) for (t, n), cost in np.ndenumerate(costs)]
+        lattice = Lattice(np.array([*arcs, (8, 9, 8, 0, 0, 0, 0)], LINK), complete=True)
+        ours.append(Sentences(lattice, 1, WIDE).best(Weights(1)).words.tolist())
+        lines += [f"u{number}", *(f"{a} {b} 1 {w} {c},0" for a, b, _, _, w, c, _ in arcs), "8", ""]
+    write(tmp_path / "lattices", "".join(f"{line}\n" for line in lines))
+    theirs = kaldi(
+        "lattice-determinize-pruned ark:lattices ark:- | lattice-best-path ark:- ark,t:-", tmp_path
+    )
+    assert ours == [list(map(int, line.split()[1:])) for line in theirs.splitlines()]
