@@ -5,7 +5,6 @@ from pathlib import Path
 
 from hybrid.kaldi.folders import new_folder
 from hybrid.kaldi.sets import HeardSet
-from hybrid.lang.spelling import is_tag
 from hybrid.lang.tokeniser import Tokeniser, usual_words
 from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
@@ -13,8 +12,7 @@ from hybrid.textfile import write_lines
 
 
 def _scored(tokeniser: Tokeniser, text: str) -> list[str]:
-    words, lexicon = usual_words(tokeniser.tokens(tokeniser.words(text))), tokeniser.listed
-    return [w for w in words if not is_tag(w) and (lexicon.is_speech(w) or w not in lexicon.words)]
+    return list(filter(tokeniser.is_spoken, usual_words(tokeniser.tokens(tokeniser.words(text)))))
 
 
 def decode_sets(
