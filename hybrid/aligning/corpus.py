@@ -64,10 +64,11 @@ def _align_batch(model: Model, corpus: ReadCorpus, utterances: list[Utterance]) 
         where = f'{result.utterance.where}: "{excerpt(said)}", from {start:.1f} s,'
         if words is None or (bad and piece.doubtful):
             result.unaligned.extend(said)
-            warn(f"{where} was not found in the audio")
+            if result.utterance.clip in corpus.sounds:  # Unreadable audio is already listed.
+                warn(f"{where} was not found in the audio")
         else:
             result.words.extend(word.later_by(start) for word in words)
-            if bad:
+            if bad and said:
                 warn(f"{where} fits the audio badly")
     return results
 

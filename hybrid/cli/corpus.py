@@ -30,10 +30,11 @@ def validate(arguments: Namespace) -> None:
 
     with opened(arguments) as corpus:
         lines, problems = summary.validate(corpus), corpus.problems
-    for kind, messages in (("warning", problems.warnings), ("error", problems.errors)):
-        for message in messages:
-            print(f"{kind}: {message}")
-    print(*lines, f"{len(problems.errors)} error(s), {len(problems.warnings)} warning(s)", sep="\n")
+    warnings = [f"warning: {message}" for message in problems.warnings]
+    errors = [f"error: {message}" for message in problems.errors]
+    count = f"{len(errors)} error(s), {len(warnings)} warning(s)"
+    # The name of a file may hold bytes that are not UTF-8.
+    print("\n".join([*warnings, *errors, *lines, count]).encode(errors="backslashreplace").decode())
     sys.exit(1 if problems.errors else 0)
 
 

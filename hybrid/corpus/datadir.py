@@ -233,9 +233,8 @@ def read_data_dirs(
                 problems.warn(folder, f"left out, as it only repeats {original.name}")
             else:
                 name = "train" if folder == folders[-1].parent else folder.name
-                sets[
-                    name
-                ] = []  # Even if unreadable, it keeps another from passing for the only set.
+                # Even if unreadable, it keeps another from passing for the only set.
+                sets[name] = []
                 sets[name] = _Directory(folder, corpus, problems, command_output).utterances()
     return sets
 

@@ -31,11 +31,19 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
+def _is_experiment(path: Path) -> bool:
+    """Until a run has accepted its corpus, its folder holds at most the empty results."""
+    if not exists(path / ".lock"):
+        return exists(path / _EXPERIMENT_MARK)
+    names = {entry.name for entry in path.iterdir() if not is_hidden(entry.name)}
+    return _EXPERIMENT_MARK in names or names <= {"results.json"}
+
+
 def unwrapped(folder: Path) -> Path:
     """Unpacking an archive often leaves the corpus alone inside another folder."""
     for _ in range(DEEPEST_FOLDER):
         visible = (path for path in folder.iterdir() if not is_hidden(path.name))
-        inside = (path for path in visible if not exists(path / _EXPERIMENT_MARK))
+        inside = (path for path in visible if not _is_experiment(path))
         first = next(inside, None)
         if not first or next(inside, None) or first.is_symlink() or not first.is_dir():
             break

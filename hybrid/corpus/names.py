@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
@@ -19,9 +20,10 @@ _CONTAINERS = set(
     "wav wavs wave flac mp audio audios sound sounds sonido sonidos clips recordings grabaciones"
     " txt lab labs labels text texts texto textos transcript transcripts transcription"
     " transcriptions transcripcion transcripciones silence trimmed k khz data datos files archivos"
-    " speakers hablantes locutores male female men women hombres mujeres".split()
+    " speakers hablantes locutores male female men women hombres mujeres dr".split()
 )
-"""The words of folders such as `wav48` and `mujeres`, which are neither speakers nor sets."""
+"""The words of folders such as `wav48`, `mujeres` and TIMIT's `DR1`: neither speakers nor sets."""
+_ALSO_PEOPLE = {"dev", "val"}
 
 Folders = tuple[str, ...]
 
@@ -85,11 +87,14 @@ def sets_and_speakers(
     shared = tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
     if len(set(kept.values())) == 1 and shared and not purpose_of(shared[-1]):
         shared = shared[:-1]  # The only speaker.
-    tops = {purpose_of(name) for own in kept.values() for name in own[len(shared) :][:1]}
+    names = {name for own in kept.values() for name in own[len(shared) :][:1]}
+    tops = Counter(map(purpose_of, names))
+    among_speakers = tops[None] > 1 and not (tops["train"] or tops["test"])
 
     def place(own: Folders) -> tuple[str, str]:
         first, second, *_ = *(own[len(shared) :] if own[: len(shared)] == shared else ()), "", ""
-        if first and (purpose_of(first) or "train" in tops):
+        is_person = among_speakers and not second and _ALSO_PEOPLE.intersection(plain_words(first))
+        if first and (purpose_of(first) or "train" in tops) and not is_person:
             return first, as_id(second)
         return "train", as_id(first)
 

@@ -19,6 +19,7 @@ NO_TRANSCRIPT = re.compile(
 )
 _AUDACITY_LABEL = re.compile(r"(\d+[.,]\d{6})\t(\d+[.,]\d{6})(?:\t(.*))?")
 _TIMED_LABEL = re.compile(r"(\d+\.\d+\s+\d+\.\d+|\d+\s+\d{5,})\s+[^\d\s].*")
+_SAMPLE_RANGE = re.compile(r"^0 \d{5,} (?=[^\d\s])")
 
 
 def _stem(file: Path) -> str:
@@ -33,14 +34,14 @@ def _grouped(files: list[Path], key: Callable[[Path], Hashable]) -> dict[Hashabl
     return groups
 
 
-def _is_transcript(file: Path) -> bool:
+def is_transcript(file: Path) -> bool:
     return file.name.lower().endswith((".txt", ".lab"))
 
 
 def find_pairs(recordings: Recordings) -> dict[Path, list[Path]]:
     """The transcripts of each audio file that has any: beside it, or in a parallel tree."""
     depth = len(recordings.root.parts)
-    audio, texts = recordings.audio, list(filter(_is_transcript, recordings.files))
+    audio, texts = recordings.audio, list(filter(is_transcript, recordings.files))
     audio_folders = {file.parts[:-1] for file in audio}
     keys: list[Callable[[Path], Hashable]] = [
         lambda file: (file.parts[:-1], _stem(file)),
@@ -97,6 +98,13 @@ def _agreed(texts: list[Path], file: Path) -> list[Listing]:
     return first
 
 
+def _without_sample_ranges(listings: list[Listing]) -> list[Listing]:
+    """TIMIT starts every transcript with its first and last samples: `0 46797 She had...`."""
+    if not all(_SAMPLE_RANGE.match(one.text) for one in listings if one.heard and one.text):
+        return listings
+    return [replace(one, text=_SAMPLE_RANGE.sub("", one.text)) for one in listings]
+
+
 def read_pair(file: Path) -> list[Listing]:
     """One recording, named by itself."""
     names = {
@@ -106,14 +114,15 @@ def read_pair(file: Path) -> list[Listing]:
         texts := sorted(path for path in file.parent.iterdir() if path.name.casefold() in names)
     ):
         raise HybridError(f"{file}: put its transcript beside it, in {file.stem}.txt")
-    return [replace(one, speaker=file.stem) for one in _agreed(texts, file.absolute())]
+    listings = _without_sample_ranges(_agreed(texts, file.absolute()))
+    return [replace(one, speaker=file.stem) for one in listings]
 
 
 def read_pairs(pairs: dict[Path, list[Path]], recordings: Recordings) -> list[Listing]:
     problems, used = recordings.problems, {path for texts in pairs.values() for path in texts}
     unheard = [
         path
-        for path in filter(_is_transcript, recordings.files)
+        for path in filter(is_transcript, recordings.files)
         if path not in used and not NO_TRANSCRIPT.match(path.name)
     ]
 
@@ -136,4 +145,4 @@ def read_pairs(pairs: dict[Path, list[Path]], recordings: Recordings) -> list[Li
                 found = _transcript(path, path.with_suffix(""))
                 listings += [replace(one, set=name, speaker=speaker, heard=False) for one in found]
     recordings.warn_of_unlisted(pairs, "there is no .txt or .lab file of that name")
-    return listings
+    return _without_sample_ranges(listings)

@@ -99,7 +99,7 @@ def split(sets: Sets, share: float, problems: Problems) -> Sets:
     given = {name: part for name, part in sets.items() if name != "train" and part}
     missing = ["test"] * (given.keys() <= {"dev"}) + ["dev"] * ("dev" not in given)
     if not train:
-        raise HybridError("there is nothing to train on: no training transcript has audio")
+        raise HybridError("there is nothing to train on: no audio of the train set can be used")
     wanted = " and ".join(reversed(missing))
     enough = (unit for unit, of in _GROUPINGS.items() if len(set(map(of, train))) > len(missing))
     if not (unit := next(enough, None)):

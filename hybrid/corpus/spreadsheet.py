@@ -100,6 +100,8 @@ class _Reader:
         if not (cells["audio"] or cells["text"]):
             return None
         for role, cell in cells.items():
+            if "\x1b" in cell:
+                raise HybridError(f"remove the control character '\\x1b' from the {role}")
             if role not in ("start", "end") and (
                 isinstance(cell, Converted) or _MANGLED.fullmatch(cell)
             ):

@@ -52,9 +52,9 @@ def _cell(value: object) -> str:
     return Converted(getattr(value, "value", value))
 
 
-def _sheet_rows(sheet: Any) -> dict[int, Row]:
+def _sheet_rows(sheet: Any, merges: bool) -> dict[int, Row]:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, column), (bottom, _) in (merges and sheet.merged_cell_ranges) or []:
         for row in values[top + 1 : bottom + 1]:
             row[column : column + 1] = values[top][column : column + 1]
     rows = (list(map(_cell, row)) for row in values)
@@ -80,7 +80,7 @@ def read_workbook(path: Path) -> dict[str, dict[int, Row]]:
         with CalamineWorkbook.from_filelike(file) as book:
             return {
                 sheet.name: _sheet_rows(
-                    book.get_sheet_by_name(sheet.name, load_merged_cells=merges)
+                    book.get_sheet_by_name(sheet.name, load_merged_cells=merges), merges
                 )
                 for sheet in book.sheets_metadata
                 if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)

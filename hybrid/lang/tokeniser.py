@@ -33,6 +33,10 @@ def letters(word: str) -> tuple[str, ...] | None:
     return kept if kept and not any(map(str.isnumeric, _UNSPACED.sub("", word))) else None
 
 
+def _base_letter(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)[0]
+
+
 def usual_words(tokens: Iterable[Token]) -> list[str]:
     return [w for token in tokens for w in ([token] if isinstance(token, str) else token.usual())]
 
@@ -54,7 +58,13 @@ class Tokeniser:
         if word in self.listed.words or not self.rules.by_rule or is_tag(word):
             return self.listed.words.get(word, {})
         said = (letters if self.rules.by_rule == "letters" else spanish.pronounce)(word)
+        if said and self._by_letter and self._phones:  # An unheard "ó" is better said as "o".
+            said = tuple(p if p in self._phones else _base_letter(p) for p in said)
         return {said: 1.0} if said and (not self._phones or self._phones >= set(said)) else {}
+
+    def is_spoken(self, word: str) -> bool:
+        """False of tags, and of listed words for silence and noise. Those are never scored."""
+        return not is_tag(word) and (word not in self.listed.words or self.listed.is_speech(word))
 
     def lexicon(self, words: Iterable[str]) -> Lexicon:
         """Of those of `words` that are listed, or that rules can pronounce."""

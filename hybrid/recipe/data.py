@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hybrid import storage
@@ -14,7 +15,6 @@ from hybrid.errors import HybridError
 from hybrid.lang import kneser_ney
 from hybrid.lang.arpa import arpa_lines
 from hybrid.lang.lexicon import UNKNOWN, lexicon_lines
-from hybrid.lang.spelling import is_tag
 from hybrid.problems import Problems
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
@@ -50,7 +50,7 @@ def _store_set(exp: Experiment, name: str, utterances: list[Utterance]) -> None:
         prepared.UTTERANCES: [json.dumps(rows, ensure_ascii=False)],
     }
     speakers = len({utterance.speaker for utterance in utterances})
-    _store(exp, f"data/{name}", files, f"{len(utterances)} utterances, {speakers} speakers")
+    _store(exp, f"data/{name}", files, f"{len(utterances)} utterances, {speakers} speaker(s)")
     storage.save_json(exp.root / "data" / name / prepared.PLACES, [u.where for u in utterances])
 
 
@@ -70,6 +70,16 @@ def _make_way(run: Run) -> None:
     storage.save_json(run.exp.root / CORPUS_RECORD, str(run.corpus.resolve()))
 
 
+def _check_apart(run: Run, corpus: ReadCorpus) -> None:
+    """An experiment's folder is no longer read, so the transcripts in it would be lost."""
+    home, utterances = run.exp.root.resolve(), chain(*corpus.source.sets.values())
+    folders = {Path(utterance.where).parent for utterance in utterances}
+    if not run.corpus.resolve().is_relative_to(home) and any(
+        folder.resolve().is_relative_to(home) for folder in folders
+    ):
+        raise HybridError(f"--exp {run.exp.root} holds part of the corpus; pick another folder")
+
+
 def _validated(run: Run, model: "Model | None") -> tuple[ReadCorpus, list[str]]:
     work = run.exp.root / ".cache"
     corpus = read_speech(run.corpus, run.config.corpus, model, work, run.run_commands)
@@ -79,6 +89,7 @@ def _validated(run: Run, model: "Model | None") -> tuple[ReadCorpus, list[str]]:
     if len(warnings) > WARNINGS_SHOWN:
         warn(f"and {len(warnings) - WARNINGS_SHOWN} more, which `hybrid validate` lists")
     corpus.problems.raise_errors()
+    _check_apart(run, corpus)
     say("\n".join(summary))
     return corpus, summary
 
@@ -130,10 +141,7 @@ def run_stage(run: Run, name: str) -> None:
     lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)
 
     def scored(words: list[str]) -> list[str]:
-        """Without tags, and without words for silence and noise."""
-        return [
-            w for w in words if not is_tag(w) and (lexicon.is_speech(w) or w not in lexicon.words)
-        ]
+        return list(filter(corpus.tokeniser.is_spoken, words))
 
     for name, utterances in corpus.sets.items():
         if name != "train":

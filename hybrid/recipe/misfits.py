@@ -6,6 +6,7 @@ import numpy as np
 
 from hybrid.arrays import Bools
 from hybrid.console import warn
+from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.graph.lexicon import Pronouncer
@@ -22,6 +23,12 @@ FEW = 3
 """This many never stop a run, however small the corpus."""
 
 
+def _place(utterance: Utterance) -> str:
+    """The pieces of a long recording share a line, so it takes a time to find one."""
+    clip = utterance.clip
+    return utterance.where + (f", from {clip.start:.1f} s" if clip.end else "")
+
+
 def list_misfits(
     run: Run, hmm: Hmm, model: AcousticModel, pronouncer: Pronouncer, features: Utterances,
     folder: Path,
@@ -31,10 +38,10 @@ def list_misfits(
     misfit = misfits(hmm, model, pronouncer, features, [u.text.split() for u in utterances])
     is_bad = (misfit > TOO_BAD) & (np.diff(features.bounds) > 0)
     worst = [(misfit[i], utterances[i]) for i in np.argsort(-misfit, kind="stable") if is_bad[i]]
-    rows = (f"{u.id}\t{u.where}\t{value:.2f}\t{u.text}" for value, u in worst)
+    rows = (f"{u.id}\t{_place(u)}\t{value:.2f}\t{u.text}" for value, u in worst)
     write_lines(folder / MISFITS, ["id\twhere\tmisfit\ttext", *rows])
     if worst:
-        shown = "".join(f"\n  {u.where}: {u.id}" for _, u in worst[:SHOWN])
+        shown = "".join(f"\n  {_place(u)}: {u.id}" for _, u in worst[:SHOWN])
         warn(f"{len(worst)} transcript(s) do not fit their audio, and are left out; worst:{shown}")
     return ~is_bad
 

@@ -1,5 +1,6 @@
 """A corpus read whole, with its transcripts in the words of its lexicon."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hybrid.corpus.layouts import Corpus, read_corpus
+from hybrid.corpus.pairs import is_transcript
 from hybrid.corpus.sets import split
 from hybrid.corpus.utterance import Clip, Sets, Utterance
 from hybrid.errors import HybridError
@@ -39,6 +41,23 @@ class ReadCorpus:
     ngrams: Ngrams | None = None
     sentences: list[list[str]] = field(default_factory=list)
     """Those of `lm.txt`."""
+    _lines: dict[Path, dict[str, list[int]]] = field(default_factory=dict, init=False)
+
+    def place_of(self, word: str, where: str) -> str:
+        """The word's own line, where a transcript runs over many."""
+        name, _, first = where.rpartition(":")
+        if not is_transcript(path := Path(name)):
+            return where
+        if path not in self._lines:
+            self._lines[path] = defaultdict(list)
+            for number, line in numbered_lines(path):
+                for each in {*line.split(), *self.tokeniser.words(line)}:
+                    self._lines[path][each].append(number)
+        return f"{name}:{next((n for n in self._lines[path][word] if n >= int(first)), first)}"
+
+    def is_audible(self, utterance: Utterance) -> bool:
+        sound = self.sounds.get(utterance.clip)
+        return sound is not None and not sound.is_silent
 
     def is_long(self, utterance: Utterance) -> bool:
         sound = self.sounds.get(utterance.clip)
@@ -65,8 +84,15 @@ class ReadCorpus:
 def _words(corpus: ReadCorpus, text: str, where: str) -> list[str]:
     words = corpus.tokeniser.words(text)
     for word in sorted(RESERVED_WORDS.intersection([*text.split(), *words])):
-        corpus.problems.error(where, f'"{word}" is reserved; remove it')
+        corpus.problems.error(corpus.place_of(word, where), f'"{word}" is reserved; remove it')
     return words
+
+
+def _normalised(corpus: ReadCorpus, utterance: Utterance) -> Utterance:
+    words = _words(corpus, utterance.text, utterance.where)
+    if utterance.text and not words:
+        corpus.problems.warn(utterance.where, "the transcript holds no words; write what was said")
+    return replace(utterance, text=" ".join(words))
 
 
 def _listen(corpus: ReadCorpus, utterances: list[Utterance], cache: Path | None) -> None:
@@ -89,10 +115,7 @@ def read_speech(
     with problems.caught():
         corpus.lexicon_file = resources.find_lexicon(source.folder, options)
         corpus.tokeniser = resources.make_tokeniser(corpus.lexicon_file, options, model)
-    corpus.sets = {
-        name: [replace(u, text=" ".join(_words(corpus, u.text, u.where))) for u in utterances]
-        for name, utterances in source.sets.items()
-    }
+    corpus.sets = {k: [_normalised(corpus, u) for u in part] for k, part in source.sets.items()}
     _listen(corpus, [u for part in corpus.sets.values() for u in part], work / "audio.json")
     return corpus
 
@@ -105,14 +128,16 @@ def _sentences(corpus: ReadCorpus, path: Path) -> Iterator[list[str]]:
 
 def add_training_needs(corpus: ReadCorpus) -> None:
     """Splits off dev and test, unless there is none until recordings are cut, and reads the LM."""
-    folder, problems, train = corpus.source.folder, corpus.problems, corpus.sets.get("train", [])
+    folder, problems = corpus.source.folder, corpus.problems
+    train = corpus.sets["train"] = list(filter(corpus.is_audible, corpus.sets.get("train", [])))
     with problems.caught():
-        if len(train) >= 3 or not any(map(corpus.is_long, train)):
+        # After an error, it would be no news that too little is left.
+        if not problems.errors and (len(train) >= 3 or not any(map(corpus.is_long, train))):
             corpus.sets = split(corpus.sets, corpus.options.held_out_share, problems)
     old = corpus.tokeniser
     if old.rules.by_rule == "letters" and not old.listed.words:
         # A letter that training never hears can be no phone.
-        heard = old.lexicon(corpus.words_in(corpus.sets.get("train", []))).phones()
+        heard = old.lexicon(corpus.words_in(corpus.sets["train"])).phones()
         corpus.tokeniser = Tokeniser(old.rules, old.listed, heard)
     with problems.caught():
         if path := resources.find_lm(folder, corpus.options):

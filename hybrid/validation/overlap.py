@@ -18,12 +18,12 @@ def _overlap(one: Clip, other: Clip) -> bool:
 
 
 def _same_audio(corpus: ReadCorpus, name: str) -> Iterator[tuple[Utterance, Utterance]]:
-    train = [u for u in corpus.sets["train"] if u.clip in corpus.sounds]
+    train = corpus.sets["train"]
     by_digest, by_file = {corpus.sounds[u.clip].digest: u for u in train}, defaultdict(list)
     for utterance in train:
         by_file[utterance.clip.file].append(utterance)
     for utterance in corpus.sets[name]:
-        if (sound := corpus.sounds.get(utterance.clip)) and not sound.is_silent:
+        if sound := corpus.sounds.get(utterance.clip):
             near = (u for u in by_file[utterance.clip.file] if _overlap(u.clip, utterance.clip))
             if twin := by_digest.get(sound.digest) or next(near, None):
                 yield utterance, twin

@@ -69,6 +69,8 @@ def validate(corpus: ReadCorpus) -> list[str]:
         f"Language model: {lm}",
         f"Phones in fewer than {RARE} words of train: {_rare_phones(corpus)}",
     ]
+    if lost := sum(not corpus.is_audible(u) for u in corpus.source.sets["train"]):
+        lines.append(f"Left out of train, as their audio is missing, unreadable or silent: {lost}")
     if long := sum(map(corpus.is_long, corpus.source.sets["train"])):
         lines.append(f"Long recordings, to be cut up for training: {long}")
     return lines + [check_overlap(corpus, name) for name in corpus.sets if name != "train"]

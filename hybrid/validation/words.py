@@ -16,10 +16,10 @@ WORDS_WITH_HINTS = 100
 
 
 def said_in(corpus: ReadCorpus, utterances: Iterable[Utterance]) -> Iterator[tuple[str, str]]:
-    """Each word but the tags, with its file and line."""
+    """Each word but tags and noises, with its file and line."""
     for utterance in utterances:
         words = usual_words(corpus.tokeniser.tokens(utterance.text.split()))
-        yield from ((word, utterance.where) for word in words if not is_tag(word))
+        yield from ((word, utterance.where) for word in words if corpus.tokeniser.is_spoken(word))
 
 
 def _hints(corpus: ReadCorpus, words: list[str]) -> dict[str, str]:
@@ -31,8 +31,9 @@ def _hints(corpus: ReadCorpus, words: list[str]) -> dict[str, str]:
 
     def hint(word: str) -> str:
         if any(map(str.isdigit, word)):
-            has_language = corpus.tokeniser.rules.language
-            return "; write numerals as words" + ("" if has_language else ", or give --language")
+            rules = corpus.tokeniser.rules
+            would_help = rules.normalise and not rules.language
+            return "; write numerals as words" + ", or give --language" * would_help
         typed = unaccented(word.lower())
         near = (w for more in (0, -1, 1) for w in shelves[typed[0], len(typed) + more])
         return "".join(
@@ -61,7 +62,8 @@ def check_pronunciations(corpus: ReadCorpus) -> None:
     fault = f"is not in {path.name}" if (path := corpus.lexicon_file) else "cannot be pronounced"
     for word, count in counts.most_common():
         times = f" ({count} times)" if count > 1 else ""
-        problems.warn(first_place[word], f'"{word}"{times} {fault}{hints[word]}')
+        where = corpus.place_of(word, first_place[word])
+        problems.warn(where, f'"{word}"{times} {fault}{hints[word]}')
 
 
 def recognisable(corpus: ReadCorpus) -> set[str]:
@@ -75,7 +77,7 @@ def check_training(corpus: ReadCorpus) -> None:
     problems, place, known = corpus.problems, corpus.source.folder, recognisable(corpus)
     for name, utterances in corpus.sets.items():
         words = {word for word, _ in said_in(corpus, utterances)}
-        if not any(u.clip in corpus.sounds for u in utterances):
+        if not any(map(corpus.is_audible, utterances)):
             problems.error(place, f"no audio of the {name} set can be used")
         if not words:
             problems.error(place, f"the {name} transcripts hold no words")

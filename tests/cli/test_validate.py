@@ -90,3 +90,46 @@ def test_a_corpus_cannot_allow_its_own_commands(tmp_path):
     write(tmp_path / "recipe.toml", "corpus.run_commands = true")
     assert "is not a setting" in refusal("validate", tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_word_is_reported_on_its_own_line(corpus):
+    write(corpus / "train/ana/1.txt", "uno\n\n¡Otro!\nuno #0")
+    printed = hybrid("validate", corpus, check=False).stdout
+    assert '1.txt:3: "otro"' in printed
+    assert '1.txt:4: "#0"' in printed
+
+
+def test_an_error_is_not_followed_by_its_consequences(tmp_path):
+    write(tmp_path / "wav.scp", "a cat a.wav |\n")
+    write(tmp_path / "text", "a uno\n")
+    assert "1 error(s)" in hybrid("validate", tmp_path, check=False).stdout
+
+
+def test_only_audible_speakers_are_held_out(tmp_path):
+    for seed in range(12):
+        write_pair(tmp_path / f"s{seed}/a", noise(seed) * (seed < 3), "uno")
+    printed = hybrid("validate", tmp_path).stdout
+    assert "unreadable or silent: 9" in printed
+    assert "test shares with train 0 speaker(s)" in printed
+
+
+def test_noise_words_and_unheard_accents_are_not_unknown(corpus):
+    write(corpus / "lexicon.txt", LEXICON + "!SIL SIL")
+    write(corpus / "test/luis/4.txt", "!SIL uno")
+    assert "!SIL" not in hybrid("validate", corpus).stdout
+    (corpus / "lexicon.txt").unlink()
+    write(corpus / "test/luis/4.txt", "Muñóz")
+    write(corpus / "dev/eva/3.txt", "...")
+    printed = hybrid("validate", corpus, check=False).stdout
+    assert "cannot be pronounced" not in printed
+    assert "3.txt:1: the transcript holds no words" in printed
+
+
+def test_a_folder_whose_name_is_not_utf8_is_listed(corpus):
+    write_pair(corpus / os.fsdecode(b"train/jos\xe9/5"), noise(5), "otro")
+    assert '5.txt:1: "otro"' in hybrid("validate", corpus).stdout
+
+
+def test_an_experiment_may_not_take_over_a_speakers_folder(corpus):
+    assert "part of the corpus" in refusal("run", "--corpus", corpus, "--exp", corpus / "train/ana")
+    assert "0 error(s), 0 warning(s)" in hybrid("validate", corpus).stdout

@@ -4,6 +4,9 @@ import unicodedata
 import pytest
 
 from hybrid.corpus.files import DEEPEST_FOLDER
+from hybrid.corpus.layouts import read_corpus
+from hybrid.problems import Problems
+from hybrid.settings import CorpusOptions
 from tests.corpus.corpora import brief, clean, ids, lay_out, read, says
 
 TEXTS = {
@@ -122,3 +125,29 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 )
 def test_no_corpus(audio, message, tmp_path):
     assert says(read(lay_out(tmp_path, {}, audio))[1].errors, message)
+
+
+@pytest.mark.parametrize("name", ["Val", "dev", "Val García"])
+def test_a_speaker_may_be_named_like_a_set(name, tmp_path):
+    stems = ["ana/a", "eva/b", f"{name}/c"]
+    lay_out(tmp_path, {f"{s}.txt": "uno" for s in stems}, "|".join(f"{s}.wav" for s in stems))
+    assert {u.speaker for u in clean(tmp_path)["train"]} == {"ana", "eva", name.replace(" ", "_")}
+
+
+def test_timit_has_speakers_under_regions_and_samples_before_words(tmp_path):
+    texts = {"TRAIN/DR1/FA/S1.TXT": "0 46797 Go on.", "TEST/DR2/MB/S2.TXT": "0 31000 Stop."}
+    sets = clean(lay_out(tmp_path, texts, "|".join(t.replace("TXT", "WAV") for t in texts)))
+    found = [(name, u.speaker, u.text) for name, part in sets.items() for u in part]
+    assert found == [("train", "FA", "Go on."), ("test", "MB", "Stop.")]
+
+
+def test_one_transcript_that_looks_like_timit_keeps_its_numerals(tmp_path):
+    texts = {"ana/a.txt": "0 46797 por favor", "ana/b.txt": "uno"}
+    train = clean(lay_out(tmp_path, texts, "ana/a.wav|ana/b.wav"))["train"]
+    assert [u.text for u in train] == list(texts.values())
+
+
+def test_an_experiment_just_begun_does_not_hide_the_corpus_beside_it(tmp_path):
+    files = {"c/wav.scp": "a a.wav", "c/text": "a uno", "c/utt2spk": "a ana", "exp/.lock": ""}
+    lay_out(tmp_path, files | {"exp/results.json": "[]"}, "c/a.wav")
+    assert read_corpus(tmp_path, CorpusOptions(), Problems()).folder == tmp_path / "c"

@@ -1,7 +1,9 @@
 import csv
 import datetime
 import random
+import shutil
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -207,3 +209,14 @@ def test_a_missing_file_is_not_replaced_by_another_sets(tmp_path):
     lists = {"train/a.csv": "audio,text\n2,uno", "test/a.csv": "audio,text\n2,dos"}
     sets, _ = read(lay_out(tmp_path, lists, "train/2.wav|test/1.wav"))
     assert sets["test"][0].clip.file == str(tmp_path / "test/2")
+
+
+@pytest.mark.parametrize("name", ["frases.xls", "frases.ods"])
+def test_older_and_open_workbooks(name, tmp_path):
+    shutil.copy(Path(__file__).with_name(name), lay_out(tmp_path, {}, AUDIO))
+    assert brief(clean(tmp_path)["train"], tmp_path) == EXPECTED
+
+
+def test_a_cell_with_an_escape_is_refused(tmp_path):
+    lay_out(tmp_path, {"a.csv": "audio,text\na.wav,uno\nb.wav,\x1b[31mdos"}, "a.wav|b.wav")
+    assert says(read(tmp_path)[1].errors, "a.csv:3: remove the control character")
