@@ -33,8 +33,7 @@ def validate(arguments: Namespace) -> None:
     warnings = [f"warning: {message}" for message in problems.warnings]
     errors = [f"error: {message}" for message in problems.errors]
     count = f"{len(errors)} error(s), {len(warnings)} warning(s)"
-    # The name of a file may hold bytes that are not UTF-8.
-    print("\n".join([*warnings, *errors, *lines, count]).encode(errors="backslashreplace").decode())
+    print(*warnings, *errors, *lines, count, sep="\n")
     sys.exit(1 if problems.errors else 0)
 
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hybrid.console import say
-from hybrid.errors import HybridError
 
 
-def add_commands(command: Callable[..., ArgumentParser]) -> None:
+def add_commands(command: Callable[..., ArgumentParser], reading: ArgumentParser) -> None:
     add = command("import-kaldi", "kaldi", "make a model folder of a Kaldi GMM system").add_argument
     add("model", type=Path, help="the folder of final.mdl, such as exp/tri3")
     add("out", type=Path, help="a new folder")
@@ -22,14 +21,13 @@ def add_commands(command: Callable[..., ArgumentParser]) -> None:
     add("exp", type=Path, help="the experiment folder")
     add("out", type=Path, help="a new folder")
 
-    add = command("decode", "kaldi", "recognise a corpus, speaker by speaker").add_argument
+    summary = "recognise a corpus, speaker by speaker"
+    add = command("decode", "kaldi", summary, reading).add_argument
     add("model", help="a model folder such as exp/tri3")
     add("corpus", type=Path, help="a corpus, or one Kaldi data directory")
     add("out", type=Path, help="a new folder, for Kaldi text files")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
     add("--features", action="store_true", help="read feats.scp rather than the audio")
-    add("--run-commands", action="store_true", help="run the commands in wav.scp")
-    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
 
 
 def import_kaldi(arguments: Namespace) -> None:
@@ -41,34 +39,9 @@ def import_kaldi(arguments: Namespace) -> None:
 
 
 def export_kaldi(arguments: Namespace) -> None:
-    from hybrid import storage
-    from hybrid.gmm.training import TrainingState
-    from hybrid.kaldi.exporting import Folder, KaldiSet
-    from hybrid.kaldi.folders import new_folder
-    from hybrid.kaldi.frontend import mfcc_config_lines
-    from hybrid.model import Model
-    from hybrid.recipe import prepared
-    from hybrid.recipe.experiment import Experiment
-    from hybrid.recipe.features import extractor_of, load_features, step_name
-    from hybrid.recipe.gmm import METHODS, TRAIN_MFCC, TRAINING_STATE
-    from hybrid.textfile import write_lines
+    from hybrid.recipe.export import export_experiment
 
-    exp = Experiment(arguments.exp)
-    if not (exp.root / TRAIN_MFCC).is_dir():
-        raise HybridError(f"{exp.root}: expected an experiment folder, run as far as its features")
-    extractor = extractor_of(exp, TRAIN_MFCC)
-    assert extractor.options.sample_rate
-    with new_folder(arguments.out) as draft:
-        out = Folder(draft, arguments.out.resolve())
-        write_lines(out.inner("conf").draft / "mfcc.conf", mfcc_config_lines(extractor.options))
-        for name in (*prepared.test_sets(exp), "dev", "train"):
-            exp.require(step := step_name(extractor, name))
-            part = KaldiSet(prepared.utterances(exp, name), load_features(exp, step))
-            part.write_data_dir(out.inner(f"data/{name}"), extractor.options.sample_rate)
-        for system in filter(exp.current, METHODS):
-            state = storage.load(exp.root / system / TRAINING_STATE, TrainingState)
-            phones = Model(exp.root / system).phones
-            part.write_alignments(out.inner(f"ali/{system}"), state.alignment, state.hmm, phones)
+    export_experiment(arguments.exp, arguments.out)
 
 
 def decode(arguments: Namespace) -> None:

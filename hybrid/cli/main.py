@@ -46,7 +46,6 @@ def _add_corpus_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
     add("--language", **_setting("corpus.language", "CODE", "such as es or en: reads numerals"))
-    add("--lexicon", **_setting("corpus.lexicon", "PATH", "a file or dict/ folder", type=_absolute))
     add("--channel", **_setting("corpus.channel", "N", "of each recording, from 1", type=_positive))
     columns = "audio, text, speaker, set, id, start or end; may repeat"
     add(
@@ -72,8 +71,11 @@ def _parser() -> argparse.ArgumentParser:
 
     jobs = argparse.ArgumentParser(add_help=False)
     jobs.add_argument("--jobs", type=_positive, metavar="N", help="threads (default: all cores)")
-    reading = argparse.ArgumentParser(add_help=False, parents=[jobs])
-    _add_corpus_flags(reading)
+    speech = argparse.ArgumentParser(add_help=False, parents=[jobs])
+    _add_corpus_flags(speech)
+    reading = argparse.ArgumentParser(add_help=False, parents=[speech])
+    add = reading.add_argument
+    add("--lexicon", **_setting("corpus.lexicon", "PATH", "a file or dict/ folder", type=_absolute))
     recipe = argparse.ArgumentParser(add_help=False, parents=[reading])
     add = recipe.add_argument
     add("--corpus", type=Path, metavar="PATH", help=CORPUS)
@@ -152,14 +154,14 @@ def _parser() -> argparse.ArgumentParser:
     command("g2p", "tools", "pronounce Spanish words and names", names).add_argument(
         "word", nargs="+"
     )
-    kaldi.add_commands(command)
+    kaldi.add_commands(command, speech)
     return parser
 
 
 def main() -> None:
     arguments = _parser().parse_args()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Shards already fill the cores, and threads within them would only compete.
     os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
     if getattr(arguments, "jobs", None):
