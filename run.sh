@@ -14,7 +14,7 @@ for argument in "$@"; do
 done
 
 scripts=$(hybrid stages "$@")
-for script in $scripts; do
-  "$HYBRID_ROOT/steps/$script" "$@"
-done
+while read -r -u 3 script name; do
+  "$HYBRID_ROOT/steps/$script" ${name:+"$name"} "$@"
+done 3<<<"$scripts"
 hybrid results "$@"

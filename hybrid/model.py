@@ -59,7 +59,8 @@ def model_folder(name: str | Path) -> Path:
 
 
 class Model:
-    def __init__(self, name: str | Path) -> None:
+    def __init__(self, name: str | Path, speaker: Path | None = None) -> None:
+        """`speaker` is a file that `hybrid adapt` made for this model."""
         self.folder = folder = model_folder(name)
         manifest = storage.load_json(folder / "model.json")
         with storage.reading(folder / "model.json"):
@@ -76,10 +77,20 @@ class Model:
         if self.family == "nnet":
             from hybrid.nnet import model as network
 
-            self.acoustic = network.NetworkModel(folder / "network.onnx")
+            path = folder / "network.onnx"
+            self.acoustic = network.NetworkModel(
+                path, network.read_speaker(speaker, path) if speaker else {}
+            )
+        elif speaker:
+            raise HybridError(f"{folder}: only a highway network takes a speaker's file")
         else:
             kind = KaldiGmmModel if self.family == "kaldi" else GmmModel
             self.acoustic = storage.load(folder / "gmm.npz", kind)
+
+    @cached_property
+    def front(self) -> "Model | None":
+        """The SAT model that makes the fMLLR features of a network that takes them."""
+        return Model(self.folder / "front") if (self.folder / "front").is_dir() else None
 
     @cached_property
     def tuning(self) -> Tuning:

@@ -1,6 +1,7 @@
 """Recognition with a model and a graph."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -45,11 +46,13 @@ class Recognizer:
     """
 
     def __init__(
-        self, model: str | Path, grammar: str | Path | None = None, detector: Detector = "network"
-    ) -> None:
+        self, model: str | Path, grammar: str | Path | None = None, detector: Detector = "network",
+        speaker: str | Path | None = None,
+    ) -> None:  # fmt: skip
         """A JSGF `grammar` takes the place of the model's own language model. Speech that
-        comes near none of its sentences then gives no words."""
-        self.model, self.detector, self._strict = Model(model), detector, bool(grammar)
+        comes near none of its sentences then gives no words. `speaker` is from `hybrid adapt`."""
+        self.model = Model(model, Path(speaker) if speaker else None)
+        self.detector, self._strict = detector, bool(grammar)
         folder = self.model.folder / "graph"
         if grammar:
             from hybrid.grammar import grammar_graph
@@ -82,6 +85,13 @@ class Recognizer:
         ]
 
     def first_pass(self, features: Utterances) -> Pass:
+        if front := self.model.front:
+            sat = copy(self)
+            sat.model, tuning = front, front.tuning
+            plain = sat.first_pass(features)
+            (paths,) = sat.search(plain, tuning.beam, [tuning.first_pass])
+            adapted = sat.adapted_pass(plain, paths, tuning.beam, tuning.first_pass)
+            return Pass(self.model.acoustic, adapted.features)
         return Pass(self.model.acoustic, self.model.acoustic.prepare(features))
 
     def adapted_pass(
@@ -115,19 +125,25 @@ class Recognizer:
             adapted = self.adapted_pass(first, paths, tuning.beam, tuning.first_pass)
             yield from self.search(adapted, tuning.beam, [tuning.adapted_pass])
 
+    def pieces(self, audio: Path, channel: int | None) -> Iterator[tuple[list[float], Utterances]]:
+        """The starts and the features of the utterances in a file, some at a time."""
+        from hybrid.audio import read_blocks  # slow to load, and the recipe's stages do without
+
+        blocks, rate = read_blocks(audio, channel)
+        pieces = utterances(blocks, rate, self.detector)
+        while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
+            features = [self.model.extractor.of_samples(samples, rate) for _, samples in batch]
+            yield [start for start, _ in batch], Utterances.join(features, [0] * len(batch))
+
     def transcribe(self, audio: str | Path, channel: int | None = None) -> Transcript:
         """The words in an audio file. Its channels are averaged unless one is picked, from 1.
 
         A long recording is cut at its pauses, and read a little at a time.
         """
-        from hybrid.audio import read_blocks  # slow to load, and the recipe's stages do without
-
-        blocks, rate = read_blocks(Path(audio), channel)
-        pieces, heard = utterances(blocks, rate, self.detector), []
-        while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
-            features = [self.model.extractor.of_samples(samples, rate) for _, samples in batch]
-            paths = self._final_paths(Utterances.join(features, [0] * len(batch)))
-            for (start, _), path, words in zip(batch, paths, self.spell(paths), strict=True):
+        heard = []
+        for starts, features in self.pieces(Path(audio), channel):
+            paths = self._final_paths(features)
+            for start, path, words in zip(starts, paths, self.spell(paths), strict=True):
                 if path.complete or not self._strict:
                     heard.append(timed_words(words, self._word_spans(path, words), start))
         return Transcript([words for words in heard if words])

@@ -4,6 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 GmmName = Literal["mono", "tri1", "tri2", "tri3"]
+Architecture = Literal[
+    "dnn", "cnn", "tdnn", "convnext", "mlp", "highway", "frequency_cnn", "recurrent"
+]
+Pretraining = Literal["discriminative", "dbn", "hybrid", "autoencoder", "sparse_autoencoder"]
 
 
 def within(default: Any, low: float, high: float = float("inf")) -> Any:
@@ -45,6 +49,10 @@ class CorpusOptions:
     """The run stops if more of the training transcripts than this do not fit their audio."""
     held_out_share: float = within(0.1, 0.001, 0.45)
     """The share of speakers that a missing dev or test set takes from train."""
+    train_share: float = within(1.0, 0.001, 1)
+    """Trains on this share of the training speakers. The language model keeps all their text."""
+    fold: tuple[int, ...] = within((), 1)
+    """`[2, 5]` tests on the second of five parts of train's speakers, and trains on the rest."""
     note: str = ""
     """Printed under the results: what a reader must know about the corpus."""
 
@@ -116,19 +124,64 @@ class GmmOptions(TrainingOptions):
 
 @dataclass(frozen=True)
 class NetworkOptions(TrainingOptions):
-    architecture: Literal["dnn", "cnn", "convnext"] = "dnn"
+    """A section of any name defines a network, if it has an `architecture` or is `like` another."""
+
+    architecture: Architecture = "dnn"
+    """A module of `nnet/architectures`."""
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
+    features: Literal["fbank", "fmllr"] = "fbank"
+    """fMLLR features are tri3's, so such a network is adapted, and decodes after tri3's passes."""
     mel_bins: int = within(40, 16, 64)
+    energy: bool = False
+    """Adds the log energy of each frame to its fbank."""
+    deltas: bool = False
+    """Adds first and second differences, for mlp, highway and frequency_cnn."""
+    context: int = within(10, 0, 50)
+    """The frames on each side that the first layer sees, except in cnn and convnext."""
     layers: int = within(3, 1, 64)
-    """Hidden layers after the input layer."""
+    """Hidden layers after the first."""
     width: int = within(256, 8, 8192)
+    activation: Literal["relu", "sigmoid"] = "relu"
+    """For mlp, highway and frequency_cnn."""
     dropout: float = within(0.0, 0, 0.9)
     epochs: int = within(26, 1)
     learning_rate: float = within(0.005, 1e-7, 1)
     """The peak of the one-cycle schedule."""
     augment: bool = True
     """Draws new words, voices, rooms, noise and masks in every epoch."""
+    batch_size: int = within(16, 2, 4096)
+    """In chunks of 1.5 s."""
+
+    pretraining: Pretraining | None = None
+    """Layer by layer, for mlp and highway."""
+    pretraining_epochs: int = within(1, 1)
+    """For each layer."""
+    teacher: str | None = None
+    """An earlier network with the same input, whose posteriors this one learns too."""
+    adapt: bool = False
+    """Measures `hybrid adapt` on each dev and test speaker. Only a highway has gates to adapt."""
+
+    sharing: tuple[Literal["full", "limited"], ...] = ("full",)
+    """One for each convolution layer of a frequency_cnn. The next four may also differ by layer."""
+    maps: tuple[int, ...] = within((48,), 1, 4096)
+    """With limited sharing, for each section."""
+    filter: tuple[int, ...] = within((8,), 1, 64)
+    pool: tuple[int, ...] = within((6,), 1, 64)
+    shift: tuple[int, ...] = within((2,), 1, 64)
+    pooling: Literal["max", "average"] = "max"
+
+    cell: Literal["lstm", "gru"] = "lstm"
+    bidirectional: bool = False
+    """Each direction then has half the width."""
+    chunk: int | None = within(None, 2, 1000)
+    """A recurrent network runs on this many frames at a time. Unset: on the whole utterance."""
+    look_ahead: int = within(20, 0, 1000)
+    """The frames that it also sees after a chunk, and before it."""
+
+    @property
+    def inputs(self) -> int:
+        return self.mel_bins + self.energy
 
     @property
     def streams(self) -> bool:
@@ -145,20 +198,43 @@ class FinetuneOptions(TrainingOptions):
 
 
 @dataclass(frozen=True)
+class AdaptOptions:
+    iterations: int = within(10, 1, 1000)
+    learning_rate: float = within(0.001, 1e-7, 1)
+    confidence: float = within(0.9, 0, 1)
+    """Only the frames whose word is at least this likely are learnt from."""
+    augment: bool = True
+
+
+@dataclass(frozen=True)
+class ExperimentOptions:
+    """Further runs, for each value of each swept setting, each seed and each fold."""
+
+    sweep: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    """Such as `cnn.layers = [2, 4, 8]`. Each setting is varied by itself."""
+    seeds: tuple[int, ...] = within((), 0)
+    folds: int | None = within(None, 2, 1000)
+    """Cross-validation: each of this many parts of train's speakers takes the place of test."""
+
+
+@dataclass(frozen=True)
 class ReportOptions:
     cer: bool = False
     """Adds character error rates to the results."""
     per: bool = False
-    """Adds phone error rates: those of the words' pronunciations."""
+    """Adds phone error rates: those of a decode with a phone bigram in place of the words."""
     private: bool = False
     """Leaves audio, transcripts and the names of speakers out of `report.html`."""
+
+
+NETWORKS = {"dnn": NetworkOptions(width=320, epochs=10), "cnn": NetworkOptions(architecture="cnn")}
 
 
 @dataclass(frozen=True)
 class Config:
     seed: int = within(0, 0)
-    systems: tuple[Literal[GmmName, "dnn", "cnn"], ...] | None = None
-    """The systems to train. Unset: all. Each GMM starts from the alignments of the one before."""
+    systems: tuple[str, ...] | None = None
+    """Those to train. Unset: all. Each GMM starts from the alignments of the one before."""
     corpus: CorpusOptions = CorpusOptions()
     features: FeatureOptions = FeatureOptions()
     lang: LangOptions = LangOptions()
@@ -168,6 +244,8 @@ class Config:
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
     tri3: GmmOptions = GmmOptions()
-    dnn: NetworkOptions = NetworkOptions(width=320, epochs=10)
-    cnn: NetworkOptions = NetworkOptions(architecture="cnn")
+    networks: dict[str, NetworkOptions] = field(default_factory=lambda: dict(NETWORKS))
+    """By name. In a config, each is a section of its own."""
     finetuned: FinetuneOptions = FinetuneOptions()
+    adapt: AdaptOptions = AdaptOptions()
+    experiment: ExperimentOptions = ExperimentOptions()

@@ -12,7 +12,8 @@ from hybrid.console import say
 from hybrid.hmm.model import STATES_PER_PHONE
 from hybrid.nnet.examples import log_priors
 from hybrid.nnet.export import export, load_network, quantise
-from hybrid.nnet.networks import STRIDE, Network, Stepwise, cross_entropy, log_posteriors
+from hybrid.nnet.layers import STRIDE, Stepwise
+from hybrid.nnet.networks import Network, cross_entropy, log_posteriors
 from hybrid.nnet.training import NetworkTrainer
 from hybrid.settings import NetworkOptions
 

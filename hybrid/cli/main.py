@@ -141,8 +141,15 @@ def _parser() -> argparse.ArgumentParser:
     add("model", help=MODEL)
     add("audio", type=Path, nargs="+")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
+    add("--speaker", type=Path, metavar="FILE", help="what `hybrid adapt` learnt of the voice")
     add("--format", choices=["text", "json"], default="text")
     add("--detector", choices=["network", "energy"], default="network", help="of speech")
+    add = command("adapt", "tools", "learn a voice, without transcripts", audio).add_argument
+    add("model", help="the folder of a highway network")
+    add("audio", type=Path, nargs="+")
+    add("--out", type=Path, default=Path("speaker.npz"), metavar="FILE", help="or speaker.npz")
+    add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
+    add("--config", type=Path, metavar="FILE", action="append", default=[], help="TOML; may repeat")
     add = command("score", "scoring", "error rates, as sclite counts them").add_argument
     add("reference", type=Path, help="Kaldi text, trn or STM")
     add("hypothesis", type=Path, help="Kaldi text, trn or CTM")

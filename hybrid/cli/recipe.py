@@ -7,8 +7,8 @@ from typing import Any
 
 from hybrid.console import say
 from hybrid.errors import HybridError
-from hybrid.recipe.config import corpus_config
-from hybrid.recipe.stages import STAGES, Run, open_run, recorded_corpus, stage_named
+from hybrid.recipe.config import FLAGS, Source, read_source
+from hybrid.recipe.stages import DATA, Run, open_run, recorded_corpus, recorded_sources
 
 
 def overrides(arguments: Namespace) -> dict[str, Any]:
@@ -22,15 +22,22 @@ def overrides(arguments: Namespace) -> dict[str, Any]:
 
 
 def _open(arguments: Namespace, first_stage: str | None) -> Run:
-    """Without --corpus, a later stage keeps the experiment's. `path.sh` names a default."""
+    """A later stage keeps the experiment's corpus and config, unless others are given.
+
+    `path.sh` names a default corpus.
+    """
     recorded = recorded_corpus(arguments.exp)
-    carrying_on = first_stage not in (None, STAGES[0].name)
+    carrying_on = first_stage not in (None, DATA.name)
     default = os.environ.get("HYBRID_CORPUS")
     corpus = arguments.corpus or (recorded if carrying_on else default) or recorded or default
     if not corpus:
         raise HybridError("name a corpus with --corpus")
-    config = corpus_config(Path(corpus), arguments.config, overrides(arguments))
-    return open_run(Path(corpus), config, arguments.exp, arguments.init, arguments.run_commands)
+    given = [read_source(path) for path in arguments.config]
+    if carrying_on and not given:
+        given = recorded_sources(arguments.exp)
+    if (flags := Source(FLAGS, overrides(arguments))).table:
+        given = [*(source for source in given if source != flags), flags]
+    return open_run(Path(corpus), given, arguments.exp, arguments.init, arguments.run_commands)
 
 
 def run(arguments: Namespace) -> None:
@@ -42,11 +49,12 @@ def run(arguments: Namespace) -> None:
 
 def stages(arguments: Namespace) -> None:
     for each in _open(arguments, arguments.stage).stages(arguments.stage, arguments.stop_stage):
-        print(each.script)
+        print(each.command)
 
 
 def stage(arguments: Namespace) -> None:
-    _open(arguments, arguments.name).execute(stage_named(arguments.name))
+    opened = _open(arguments, arguments.name)
+    opened.execute(opened.stage_named(arguments.name))
 
 
 def results(arguments: Namespace) -> None:

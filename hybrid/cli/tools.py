@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
 
+from hybrid.console import say
 from hybrid.errors import HybridError
 
 
@@ -12,7 +13,9 @@ def transcribe(arguments: Namespace) -> None:
     from hybrid.cli.files import each_file
     from hybrid.recognizer import Recognizer
 
-    recognizer = Recognizer(arguments.model, arguments.grammar, arguments.detector)
+    recognizer = Recognizer(
+        arguments.model, arguments.grammar, arguments.detector, arguments.speaker
+    )
     hear = partial(recognizer.transcribe, channel=arguments.channel)
     for file, transcript in each_file(hear, arguments.audio):
         if arguments.format == "json":
@@ -21,6 +24,25 @@ def transcribe(arguments: Namespace) -> None:
             print(json.dumps(line, ensure_ascii=False))
         else:
             print(f"{file}\t{transcript.text}" if len(arguments.audio) > 1 else transcript.text)
+
+
+def adapt(arguments: Namespace) -> None:
+    from hybrid.recipe.config import read_config
+    from hybrid.recipe.nnet import needing_torch
+    from hybrid.recognizer import Recognizer
+
+    if arguments.out.exists():
+        raise HybridError(f"{arguments.out} exists already; remove it, or pick another --out")
+    recognizer, config = (
+        Recognizer(arguments.model, arguments.grammar),
+        read_config(arguments.config),
+    )
+    with needing_torch("adapt"):
+        from hybrid.adaptation import Adapter
+
+    adapter = Adapter(recognizer, config.adapt, config.seed)
+    seconds = adapter.learn(arguments.audio, arguments.channel, arguments.out)
+    say(f"{arguments.out}: learnt from {seconds:.0f} s of words; give it to transcribe --speaker")
 
 
 def g2p(arguments: Namespace) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybrid.arrays import Bools, Ints, bounds_of, owners
+from hybrid.arrays import Bools, Floats, Ints, bounds_of, owners
 from hybrid.graph.fst import EPSILON, Fst, make_arcs
 from hybrid.hmm.model import IDS_PER_PDF, STATES_PER_PHONE, STAY, Hmm
 
@@ -79,6 +79,21 @@ def add_transition_costs(fst: Fst, hmm: Hmm) -> Fst:
     arcs = fst.arcs.view(np.uint8).copy().view(fst.arcs.dtype)
     arcs["cost"] += hmm.transition_costs[arcs["input"]]
     return replace(fst, arcs=arcs)
+
+
+def phone_bigram(hmm: Hmm, costs: Floats) -> Fst:
+    """As `phone_loop`, but it outputs phones, at `costs` (phones, phones) for each after each.
+
+    Phone 0 stands for the start and the end.
+    """
+    count, roots, pdfs = len(costs), hmm.tree.root_of_pdf, np.arange(hmm.num_pdfs)
+    onward = np.where(np.isin(roots + 1, hmm.first_root), hmm.phone_of_pdf, count + roots + 1)
+    states = make_arcs(1 + pdfs * IDS_PER_PDF, EPSILON, 0, onward)
+    before, after = np.nonzero(np.isfinite(costs) & (np.arange(count) > 0))
+    steps = make_arcs(EPSILON, after, costs[before, after], count + hmm.first_root[after])
+    final = np.pad(costs[:, 0], (0, hmm.first_root[-1]), constant_values=np.inf)
+    sources = np.concatenate([count + roots, before])
+    return add_self_loops(Fst.from_arcs(0, final, sources, np.concatenate([states, steps])))
 
 
 def phone_loop(hmm: Hmm, only: int | None = None) -> Fst:

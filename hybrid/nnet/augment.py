@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from hybrid.arrays import Floats, Ints
 from hybrid.features.spectral import FRAME_SECONDS, fbank
-from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
-from hybrid.settings import FeatureOptions
+from hybrid.nnet.inputs import network_input
+from hybrid.settings import FeatureOptions, NetworkOptions
 
 NEPERS_PER_DECIBEL = float(np.log(10) / 10)
 NOISE_SECONDS = 30
@@ -37,14 +37,18 @@ def excerpt(rng: Generator, frames: Floats, length: int) -> Floats:
     return frames.take(rng.integers(len(frames)) + np.arange(length), axis=0, mode="wrap")
 
 
+def _at_tempo(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+    times = np.arange(0, len(frames) - 0.5, np.exp(rng.uniform(-0.25, 0.25)))
+    return _read_between(frames, times), labels[times.round().astype(int)]
+
+
 def change_voice(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
     """Another tempo, and another length of vocal tract."""
-    times = np.arange(0, len(frames) - 0.5, np.exp(rng.uniform(-0.25, 0.25)))
+    frames, labels = _at_tempo(rng, frames, labels)
     bins = frames.shape[1]
     shift = rng.uniform(-0.06, 0.06) * bins * np.sin(np.linspace(0, 0.8 * np.pi, bins))
     bands = np.arange(bins) + shift + curve(rng, bins, 5, 0.01 * bins)
-    warped = _read_between(_read_between(frames, times).T, bands).T
-    return warped, labels[times.round().astype(int)]
+    return _read_between(frames.T, bands).T, labels
 
 
 def change_delivery(rng: Generator, frames: Floats) -> Floats:
@@ -78,9 +82,11 @@ def mask(rng: Generator, frames: Floats, blank: Floats) -> None:
 
 
 class Augmenter:
-    def __init__(self, speech: Utterances, options: FeatureOptions, normalises: bool) -> None:
+    def __init__(
+        self, speech: Utterances, options: FeatureOptions, network: NetworkOptions
+    ) -> None:
         assert options.sample_rate is not None
-        self._speech, self._normalises = speech.frames, normalises
+        self._speech, self._network = speech.frames, network
         rng, rate = np.random.default_rng(0), options.sample_rate
         white = np.exp(fbank(rng.standard_normal(NOISE_SECONDS * rate, np.float32), options))
         self._texture = white / white.mean(axis=0)
@@ -121,11 +127,23 @@ class Augmenter:
         if rng.random() < 0.4:
             hiss = excerpt(rng, self._texture, len(energies))
             energies = _mix(energies * _pass_band(rng, bins), hiss, rng.uniform(20, 50))
-        if self._normalises:
-            # The mean of a short utterance is a poor guide, so the network learns not to trust it.
-            frames = normalise(np.log(energies)) + curve(rng, bins, 4, 0.15)
-            mask(rng, frames, np.zeros(bins))
-        else:
-            frames = np.log(energies) + NEPERS_PER_DECIBEL * rng.uniform(-15, 5)
+        frames = network_input(np.log(energies), self._network)
+        if self._network.streams:
+            frames += NEPERS_PER_DECIBEL * rng.uniform(-15, 5)
             mask(rng, frames, frames.mean(axis=0))
+        else:
+            # The mean of a short utterance is a poor guide, so the network learns not to trust it.
+            frames += curve(rng, frames.shape[1], 4, 0.15)
+            mask(rng, frames, np.zeros(frames.shape[1]))
         return frames, labels
+
+
+def perturb(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+    """For fMLLR features, which have no bands: another tempo, a poorer transform, and noise."""
+    frames, labels = _at_tempo(rng, frames, labels)
+    dim, size = frames.shape[1], rng.uniform(0, 0.8)
+    skew = np.eye(dim) + size * rng.normal(0, dim**-0.5, (dim, dim))
+    noise = rng.normal(0, size, frames.shape) + size * rng.normal(0, 0.5, dim)
+    frames = (frames @ skew + noise).astype(np.float32)
+    mask(rng, frames, np.zeros(dim))
+    return frames, labels

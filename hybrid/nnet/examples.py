@@ -1,5 +1,6 @@
 """What a network learns from: aligned speech, in batches that are drawn afresh for each epoch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -7,15 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from hybrid.arrays import Floats, Ints, owners
-from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
-from hybrid.nnet.augment import Augmenter
+from hybrid.nnet.augment import Augmenter, perturb
+from hybrid.nnet.inputs import network_input
 from hybrid.nnet.recombine import recombined
 from hybrid.settings import FeatureOptions, NetworkOptions
 
 CHUNK_FRAMES = 150
-BATCH_CHUNKS = 16
 
 Batch = tuple[Floats, Ints]
 """Inputs (chunks, frames, bins) and their pdfs (chunks, frames)."""
@@ -36,18 +36,18 @@ class LabelledSpeech:
 
     @cached_property
     def pdfs(self) -> Ints:
-        """(frames,): -1 throughout an utterance that has no alignment."""
+        """(frames,): -1 where there is no alignment."""
         return self.hmm.pdf_of[self.alignment]
 
 
 class Examples:
     def __init__(self, speech: LabelledSpeech, options: NetworkOptions) -> None:
         self.speech, self.options = speech, options
-        self._augmenter = (
-            Augmenter(speech.fbank, speech.options, not options.streams)
-            if options.augment
-            else None
-        )
+        self._augmenter: Callable[[np.random.Generator, Floats, Ints], Batch] | None = None
+        if options.augment and options.features == "fmllr":
+            self._augmenter = perturb
+        elif options.augment:
+            self._augmenter = Augmenter(speech.fbank, speech.options, options)
 
     def _chunks(self, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """An epoch: utterances end to end in random order, cut into chunks of one length.
@@ -64,21 +64,21 @@ class Examples:
             utterances = [np.arange(*bounds) for bounds in pairwise(fbank.bounds)]
         for index in rng.permutation(owners(times)).tolist():
             frames, pdfs = fbank.frames[utterances[index]], self.speech.pdfs[utterances[index]]
-            if len(pdfs) and pdfs[0] >= 0:
+            if (pdfs >= 0).any():
                 if augment:
                     frames, pdfs = augment(rng, frames, pdfs)
-                elif not self.options.streams:
-                    frames = normalise(frames)
+                else:
+                    frames = network_input(frames, self.options)
                 examples.append((frames, pdfs))
         frames, pdfs = (np.concatenate(side) for side in zip(*examples, strict=True))
         count = -(-len(pdfs) // CHUNK_FRAMES)
         return (
-            np.resize(frames, (count, CHUNK_FRAMES, fbank.dim)),
+            np.resize(frames, (count, CHUNK_FRAMES, frames.shape[1])),
             np.resize(pdfs, (count, CHUNK_FRAMES)).astype(np.int64),
         )
 
     def __call__(self, rng: np.random.Generator) -> list[Batch]:
         frames, pdfs = self._chunks(rng)
-        steps = -(-len(pdfs) // BATCH_CHUNKS)
-        batches = np.resize(rng.permutation(len(pdfs)), (steps, BATCH_CHUNKS))
+        steps = -(-len(pdfs) // self.options.batch_size)
+        batches = np.resize(rng.permutation(len(pdfs)), (steps, self.options.batch_size))
         return [(frames[batch], pdfs[batch]) for batch in batches]

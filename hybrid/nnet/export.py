@@ -39,7 +39,7 @@ def export(network: Network, log_priors: Floats, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             ScaledLikelihoods(network, log_priors).cpu().eval(),
-            (torch.zeros(1, 100, network.options.mel_bins),),
+            (torch.zeros(1, 100, network.options.inputs),),
             input_names=["fbank"],
             output_names=["log_likelihoods"],
             dynamic_shapes=[{1: "frames"}],

@@ -1,15 +1,19 @@
 """A trained network, run by onnxruntime so that recognition needs no torch."""
 
 import json
+import zipfile
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
+from hybrid import storage
 from hybrid.arrays import Floats
 from hybrid.errors import HybridError
-from hybrid.features.transforms import normalise
 from hybrid.features.utterances import Utterances
+from hybrid.nnet.inputs import network_input
 from hybrid.search.scores import Scores
 from hybrid.settings import NetworkOptions
 
@@ -17,8 +21,13 @@ BLOCK_FRAMES = 3000
 
 
 class NetworkModel:
-    def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
+    def __init__(self, path: Path, weights: dict[str, Floats] | None = None) -> None:
+        """`weights` take the place of the file's own of those names."""
+        options, self._weights = onnxruntime.SessionOptions(), []
+        for name, array in (weights or {}).items():
+            self._weights.append(onnxruntime.OrtValue.ortvalue_from_numpy(array))
+            options.add_initializer(name, self._weights[-1])
+        options.log_severity_level = 3  # errors only
         options.intra_op_num_threads = 1
         contents = path.read_bytes()
         try:
@@ -32,13 +41,37 @@ class NetworkModel:
         self.options = NetworkOptions(**json.loads(described["options"]))
 
     def prepare(self, features: Utterances) -> Utterances:
-        return features if self.options.streams else features.map(normalise)
+        if self.options.features == "fmllr":
+            raise HybridError("a network on fMLLR features cannot be used here; pick one on fbank")
+        return features.map(lambda frames: network_input(frames, self.options))
 
     def scores(self, frames: Floats) -> Iterator[Scores]:
-        """Blocks overlap by the network's context, and so equal one run over the whole."""
+        """Blocks overlap by the network's context, so they equal one run over the whole.
+
+        A recurrent network's only come close.
+        """
         for start in range(0, len(frames), BLOCK_FRAMES):
             before = min(start, self._context)
             block = frames[start - before : start + BLOCK_FRAMES + self._context]
             table = self._session.run(None, {"fbank": block[None]})[0][0]
             count = min(BLOCK_FRAMES, len(frames) - start)
             yield Scores.known(table[before : before + count])
+
+
+def _digest(network: Path) -> str:
+    return sha256(network.read_bytes()).hexdigest()
+
+
+def write_speaker(path: Path, network: Path, weights: dict[str, Floats]) -> None:
+    """An npz file, whatever its name: the weights that adaptation changed, and of which network."""
+    with storage.replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, network=_digest(network), **weights)
+
+
+def read_speaker(path: Path, network: Path) -> dict[str, Floats]:
+    if not zipfile.is_zipfile(path):
+        raise HybridError(f"{path}: expected a file that `hybrid adapt` made")
+    weights = storage.load_arrays(path)
+    if weights.pop("network", None) != _digest(network):
+        raise HybridError(f"{path}: it was not made for {network.parent}; run `hybrid adapt` again")
+    return weights

@@ -1,7 +1,7 @@
-"""The one network training loop: cross-entropy against a GMM's alignments."""
+"""The one network training loop."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -9,14 +9,16 @@ from torch import Tensor
 
 from hybrid.errors import HybridError
 from hybrid.nnet.examples import Batch
+from hybrid.nnet.layers import STRIDE
 from hybrid.nnet.muon import Muon
-from hybrid.nnet.networks import STRIDE, Network
+from hybrid.nnet.networks import Trainable
 from hybrid.parallel import jobs
 from hybrid.settings import NetworkOptions
 
 WARM_UP_SHARE = 0.1
 WEIGHT_DECAY = 0.1
 GRADIENT_LIMIT = 2.0
+Learner = TypeVar("Learner", bound=Trainable)
 
 
 class Epoch(Protocol):
@@ -35,9 +37,9 @@ def one_cycle(done: float) -> float:
     return float(np.interp(done, [0, WARM_UP_SHARE, 1], [0.02, 1, 0.01]))
 
 
-class NetworkTrainer:
+class NetworkTrainer(Generic[Learner]):
     def __init__(
-        self, make_network: Callable[[], Network], options: NetworkOptions, seed: int
+        self, make_network: Callable[[], Learner], options: NetworkOptions, seed: int
     ) -> None:
         self.options, self.seed = options, seed
         self.device = device()
@@ -46,10 +48,10 @@ class NetworkTrainer:
         torch.backends.cuda.matmul.allow_tf32 = True
         torch.manual_seed(seed)
         self.network = make_network().to(self.device)
-        hidden = [p for p in self.network.encoder.parameters() if p.ndim == 2]
+        hidden = [p for p in self.network.hidden_matrices() if p.requires_grad]
         others = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
         adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
-        self.optimisers = adam, Muon(hidden, WEIGHT_DECAY)
+        self.optimisers = [adam, Muon(hidden, WEIGHT_DECAY)] if hidden else [adam]
         self.epochs_done = 0
 
     def _step(self, batch: Batch, done: float) -> float:
@@ -93,7 +95,7 @@ class NetworkTrainer:
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs_done = checkpoint["epochs_done"]
         # Optimisers make their moments in their first step; all that it changes is overwritten.
-        blank = np.zeros((2, STRIDE, self.options.mel_bins), np.float32)
+        blank = np.zeros((2, STRIDE, self.options.inputs), np.float32)
         self._step((blank, np.zeros((2, STRIDE), np.int64)), done=0)
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(checkpoint[name]))

@@ -3,15 +3,18 @@
 import math
 import re
 import tomllib
-from dataclasses import Field, fields, is_dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import Field, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from hybrid.errors import HybridError, did_you_mean
-from hybrid.settings import Config
+from hybrid.recipe.consistency import inconsistencies
+from hybrid.settings import NETWORKS, Config, NetworkOptions
 from hybrid.textfile import read_text
 
+FLAGS = "the command line"
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "quoted text"}
 
 
@@ -20,8 +23,36 @@ class _BadSettingError(Exception):
         self.keys, self.problem = keys, problem
 
 
+@dataclass(frozen=True)
+class Source:
+    """A config file, or settings from elsewhere. Later sources override earlier ones."""
+
+    name: str
+    table: dict[str, Any]
+    text: str = ""
+
+
+def _flattened(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", item) for inner, item in _flattened(value))
+        else:
+            yield key, value
+
+
+def nested(setting: str, value: Any) -> dict[str, Any]:
+    """The table that sets one setting, such as `cnn.layers`."""
+    section, dot, rest = setting.partition(".")
+    return {section: nested(rest, value) if dot else value}
+
+
 def _checked(value: Any, hint: Any, field: Field[Any], keys: tuple[str, ...]) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
+    if origin is dict:
+        lists = dict(_flattened(value)) if isinstance(value, dict) else {"": None}
+        if not all(isinstance(items, list) and items for items in lists.values()):
+            raise _BadSettingError(keys, "must be settings with lists, such as cnn.layers = [2, 4]")
+        return {setting: tuple(items) for setting, items in lists.items()}
     if origin in (Union, UnionType):
         return _checked(value, arguments[0], field, keys)
     if origin is tuple:
@@ -46,11 +77,17 @@ def _checked(value: Any, hint: Any, field: Field[Any], keys: tuple[str, ...]) ->
 
 
 def _overridden(defaults: Any, table: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
-    known, changes = {field.name: field for field in fields(defaults)}, {}
+    known, changes = (
+        {field.name: field for field in fields(defaults) if field.name != "networks"},
+        {},
+    )
     for name, value in table.items():
         keys = (*within, name)
         if name not in known:
-            hint = did_you_mean(name, known) or f"; here there are {', '.join(known)}"
+            names = [*known, *getattr(defaults, "networks", ())]
+            hint = did_you_mean(name, names) or f"; here there are {', '.join(names)}"
+            if not within and isinstance(value, dict):
+                hint += " (a new network needs an `architecture`, or to be `like` another)"
             raise _BadSettingError(keys, f"is not a setting{hint}")
         if not is_dataclass(section := getattr(defaults, name)):
             changes[name] = _checked(value, known[name].type, known[name], keys)
@@ -72,27 +109,77 @@ def _line_of(text: str, keys: tuple[str, ...]) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def read_config(paths: list[Path]) -> Config:
-    """Later files override earlier ones."""
-    config = Config()
-    for path in paths:
-        if path.exists() and not path.is_file():
-            raise HybridError(f"{path}: a config must be a plain file, since every stage reads it")
-        text = read_text(path)
-        try:
-            config = _overridden(config, tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise HybridError(f"{path}: {error}") from None
-        except _BadSettingError as bad:
-            where = f"{path}:{_line_of(text, bad.keys)}"
-            raise HybridError(f'{where}: "{".".join(bad.keys)}" {bad.problem}') from None
+def _with_networks(config: Config, tables: dict[str, dict[str, Any]]) -> Config:
+    """A network that is `like` another has that one's final settings, but for its own."""
+
+    def resolved(name: str, heirs: tuple[str, ...]) -> NetworkOptions:
+        table = dict(tables.get(name, {}))
+        if (parent := table.pop("like", None)) is None:
+            return _overridden(NETWORKS.get(name, NetworkOptions()), table, (name,))
+        if parent not in names or parent in (name, *heirs):
+            others = [other for other in names if other not in (name, *heirs)]
+            raise _BadSettingError((name, "like"), f"must be one of {', '.join(others)}")
+        return _overridden(resolved(parent, (name, *heirs)), table, (name,))
+
+    names = list(NETWORKS | tables)
+    return replace(config, networks={name: resolved(name, ()) for name in names})
+
+
+def _is_network(name: str, table: Any, known: dict[str, Any]) -> bool:
+    if not isinstance(table, dict) or name in Config.__annotations__:
+        return False
+    return name in known or name in NETWORKS or bool(table.keys() & {"architecture", "like"})
+
+
+def _build(sources: Sequence[Source]) -> Config:
+    config, networks = Config(), dict[str, dict[str, Any]]()
+    for source in sources:
+        own = {name: t for name, t in source.table.items() if _is_network(name, t, networks)}
+        networks |= {name: networks.get(name, {}) | table for name, table in own.items()}
+        config = _overridden(config, {k: v for k, v in source.table.items() if k not in own})
+    config = _with_networks(config, networks)
+    for keys, problem in inconsistencies(config):
+        raise _BadSettingError(keys, problem)
     return config
+
+
+def _holds(table: Any, keys: tuple[str, ...]) -> bool:
+    return not keys or (
+        isinstance(table, dict) and keys[0] in table and _holds(table[keys[0]], keys[1:])
+    )
+
+
+def build_config(sources: Sequence[Source]) -> Config:
+    try:
+        return _build(sources)
+    except _BadSettingError as bad:
+        message = f'"{".".join(bad.keys)}" {bad.problem}'
+        for keys in (bad.keys, bad.keys[:1]):
+            for source in (s for s in reversed(sources) if _holds(s.table, keys)):
+                line = f":{_line_of(source.text, keys)}" if source.text else ""
+                raise HybridError(f"{source.name}{line}: {message}") from None
+        raise HybridError(message) from None
+
+
+def read_source(path: Path) -> Source:
+    if path.exists() and not path.is_file():
+        raise HybridError(f"{path}: a config must be a plain file, since every stage reads it")
+    try:
+        return Source(str(path), tomllib.loads(text := read_text(path)), text)
+    except tomllib.TOMLDecodeError as error:
+        raise HybridError(f"{path}: {error}") from None
+
+
+def read_config(paths: list[Path]) -> Config:
+    return build_config([read_source(path) for path in paths])
+
+
+def corpus_sources(corpus: Path) -> list[Source]:
+    """The corpus's own `recipe.toml`, if it has one."""
+    folder = corpus.parent if corpus.is_file() else corpus
+    return [read_source(path) for path in folder.glob("recipe.toml")]
 
 
 def corpus_config(corpus: Path, paths: list[Path], flags: dict[str, Any]) -> Config:
     """The defaults, then the corpus's own `recipe.toml`, then `paths`, then the command line."""
-    folder = corpus.parent if corpus.is_file() else corpus
-    try:
-        return _overridden(read_config([*folder.glob("recipe.toml"), *paths]), flags)
-    except _BadSettingError as bad:
-        raise HybridError(f'"{bad.keys[-1]}" {bad.problem}') from None
+    return build_config([*corpus_sources(corpus), *map(read_source, paths), Source(FLAGS, flags)])

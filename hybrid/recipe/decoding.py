@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 
 from hybrid import storage
+from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
 from hybrid.lang.arpa import read_arpa
@@ -64,31 +65,37 @@ def _tune(run: Run, recognizer: Recognizer, features: str, draft: Draft) -> str:
 
 def _decode(run: Run, recognizer: Recognizer, name: str, features: str, draft: Draft) -> str:
     ids, references = prepared.utterance_ids(run.exp, name), prepared.transcripts(run.exp, name)
-    started, rows = time.perf_counter(), []
+    speech, started, rows = load_features(run.exp, features), time.perf_counter(), []
+    lasts = len(speech.frames) * FRAME_SECONDS
     passes = ["_si", ""] if recognizer.model.adapted_gmm else [""]
-    for suffix, paths in zip(
-        passes, recognizer.decode(load_features(run.exp, features)), strict=True
-    ):
+    for suffix, paths in zip(passes, recognizer.decode(speech), strict=True):
         words = recognizer.spell(paths)
         seconds, result = time.perf_counter() - started, Errors.between(references, words)
         lines = (" ".join([key, *said]) for key, said in zip(ids, words, strict=True))
         write_lines(draft.folder / f"text{suffix}", lines)
-        rows.append({"suffix": suffix, "seconds": seconds, "errors": result.errors.tolist()})
+        rows.append(
+            {"suffix": suffix, "seconds": seconds, "audio": lasts, "errors": result.errors.tolist()}
+        )
     storage.save_json(draft.folder / "passes.json", rows)
     return f"WER {result.percent:.2f}%"
 
 
-def decode_system(run: Run, system: str) -> None:
-    exp, recognizer = run.exp, Recognizer(run.exp.root / system)
-    names = "dev", *prepared.test_sets(exp)
-    features = {name: make_features(exp, recognizer.model.extractor, name) for name in names}
-    exp.step(
+def tune_system(run: Run, system: str) -> Recognizer:
+    recognizer = Recognizer(run.exp.root / system)
+    features = make_features(run.exp, recognizer.model.extractor, "dev")
+    run.exp.step(
         f"{system}/tuning",
-        partial(_tune, run, recognizer, features["dev"]),
-        needs=[f"{system}/graph", features["dev"]],
+        partial(_tune, run, recognizer, features),
+        needs=[f"{system}/graph", features],
         settings=run.config.decode,
         code=SEARCH_CODE,
     )
-    for name, step in features.items():
-        build = partial(_decode, run, recognizer, name, step)
-        exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", step])
+    return recognizer
+
+
+def decode_system(run: Run, system: str) -> None:
+    recognizer = tune_system(run, system)
+    for name in ("dev", *prepared.test_sets(run.exp)):
+        features = make_features(run.exp, recognizer.model.extractor, name)
+        build = partial(_decode, run, recognizer, name, features)
+        run.exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", features])

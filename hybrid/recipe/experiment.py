@@ -6,14 +6,18 @@ only the work since the last checkpoint.
 """
 
 import json
+import os
 import shutil
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from hybrid import storage
 from hybrid.console import say
@@ -21,7 +25,7 @@ from hybrid.errors import HybridError
 
 STAMP = "step.json"
 CHECKPOINT = "checkpoint.npz"
-CURVE = "curve.json"
+CURVE, COSTS = "curve.json", "costs.json"
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -31,6 +35,8 @@ class Stamp:
     needs: dict[str, str]
     """The fingerprint that each step it read had then."""
     seconds: float = 0
+    megabytes: float = 0
+    """The most memory that the process held meanwhile."""
 
 
 def _stamp_in(folder: Path) -> Stamp | None:
@@ -50,7 +56,24 @@ class Draft:
             shutil.rmtree(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self._stamp, self._started = stamp, time.perf_counter() - stamp.seconds
+        self._peak = stamp.megabytes
         self.record_time()
+
+    @contextmanager
+    def watching_memory(self) -> Iterator[None]:
+        process, done = psutil.Process(), threading.Event()
+
+        def watch() -> None:
+            while True:
+                self._peak = max(self._peak, process.memory_info().rss / 1e6)
+                if done.wait(0.05):
+                    return
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def record_point(self, number: int, value: float) -> None:
         """Adds to the training curve the objective after a pass or an epoch, counted from 1."""
@@ -61,7 +84,8 @@ class Draft:
     def record_time(self) -> float:
         """Stores the time spent so far, which a resumed step carries on from."""
         seconds = time.perf_counter() - self._started
-        storage.save_json(self.folder / STAMP, asdict(replace(self._stamp, seconds=seconds)))
+        stamp = replace(self._stamp, seconds=seconds, megabytes=self._peak)
+        storage.save_json(self.folder / STAMP, asdict(stamp))
         return seconds
 
 
@@ -70,9 +94,18 @@ def _source(patterns: Iterable[str]) -> str:
     return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
+def _share(source: str, target: str) -> None:
+    """No file of a step is ever changed in place, so a link is as good as a copy."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 class Experiment:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, donors: Sequence[Path] = ()) -> None:
+        """A step that one of the experiments `donors` has made already is shared with it."""
+        self.root, self.donors = root, donors
         self.steps_done = 0
 
     @contextmanager
@@ -126,8 +159,19 @@ class Experiment:
         if folder.exists() and not old:
             raise HybridError(f"{folder} was not made by hybrid; move it, or pick another --exp")
         draft = Draft(folder.with_name(f"{folder.name}.partial"), stamp)
-        summary = build(draft)
-        seconds = draft.record_time()
+        twins = (
+            d / name
+            for d in self.donors
+            if (s := _stamp_in(d / name)) and s.fingerprint == stamp.fingerprint
+        )
+        if twin := next(twins, None):
+            shutil.rmtree(draft.folder)
+            shutil.copytree(twin, draft.folder, copy_function=_share)
+            summary = None
+        else:
+            with draft.watching_memory():
+                summary = build(draft)
+            seconds = draft.record_time()
         discarded = folder.with_name(f".{folder.name}.discarded")
         shutil.rmtree(discarded, ignore_errors=True)
         if old:

@@ -11,14 +11,14 @@ from hybrid.errors import HybridError
 from hybrid.model import Model
 from hybrid.nnet.examples import LabelledSpeech, log_priors
 from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
-from hybrid.recipe.experiment import Draft
+from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import load_features, make_features
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits
 from hybrid.recipe.nnet import needing_torch, train_network
 from hybrid.recipe.stages import Run
 from hybrid.search.align import Aligner
 
-KEPT = "model.json", "hmm.npz", "network.onnx", "dialing.json"
+KEPT = "model.json", "hmm.npz", "network.onnx", "dialing.json", COSTS
 RANGE_UTTERANCES = 100
 """Those on which the ranges of an int8 network are fixed."""
 
@@ -46,7 +46,7 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
         raise HybridError("no audio of the train set fits its transcript")
     speech = LabelledSpeech(fbank, original.extractor.options, alignment, hmm)
     network, priors = load_network(source)
-    options = replace(network.options, **asdict(run.config.finetuned))
+    options = replace(network.options, **asdict(run.config.finetuned), pretraining=None)
     _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)
     # The network has moved only part of the way to the new corpus, and so do its priors.
     priors = np.logaddexp(priors, log_priors(speech.pdfs, hmm.num_pdfs)) - np.log(2)
@@ -74,7 +74,7 @@ def run_stage(run: Run, name: str) -> None:
             lambda draft: _finetune(run, original, features, draft),
             needs=["original", features, "data/lang"],
             settings=(run.config.finetuned, run.config.lang.silence_probability, run.config.seed),
-            code=["nnet/*", "recipe/nnet", "recipe/finetune"],
+            code=["nnet/**/*", "recipe/nnet", "recipe/finetune"],
         )
     make_graph(run, name)
     decode_system(run, name)

@@ -16,7 +16,7 @@ from hybrid.hmm.phones import FIRST_SPEECH_PHONE, GARBAGE, SILENCE
 from hybrid.model import write_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
-from hybrid.recipe.experiment import Draft
+from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import extractor_of, load_features
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits, stop_if_many
 from hybrid.recipe.stages import Run
@@ -94,6 +94,8 @@ def run_stage(run: Run, name: str) -> None:
         )
         if adapted:
             storage.save(draft.folder / "adapted_gmm.npz", state.gmm)
+        size = len(state.gmm.weights) * (2 * state.gmm.dim + 1)
+        storage.save_json(draft.folder / COSTS, {"parameters": size, "multiply_adds": size})
         write_manifest(
             draft.folder, "gmm", adapted, extractor_of(exp, TRAIN_MFCC), pronouncer.phones
         )

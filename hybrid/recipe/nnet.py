@@ -1,20 +1,25 @@
-"""The stages `dnn` and `cnn`."""
+"""The stage of a network."""
 
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from hybrid import storage
 from hybrid.console import progress, say
 from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor
+from hybrid.gmm.model import projected
 from hybrid.gmm.training import TrainingState
+from hybrid.gmm.transforms import apply_fmllr
 from hybrid.model import write_manifest
 from hybrid.nnet.examples import Examples, LabelledSpeech, log_priors
-from hybrid.recipe.decoding import decode_system, make_graph
-from hybrid.recipe.experiment import STAMP, Draft
+from hybrid.recipe.decoding import decode_system, make_graph, tune_system
+from hybrid.recipe.experiment import COSTS, STAMP, Draft
 from hybrid.recipe.features import extractor_of, load_features, make_features
 from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
 from hybrid.recipe.stages import Run
@@ -39,67 +44,92 @@ def train_network(
     speech: LabelledSpeech, draft: Draft,
 ) -> tuple["Network", str]:  # fmt: skip
     """Carries on from the draft's checkpoint, if it has one. Gives a line to report too."""
+    from hybrid.nnet.pretraining import pretrain
     from hybrid.nnet.training import NetworkTrainer
 
-    trainer = NetworkTrainer(start, options, run.config.seed)
+    trainer, examples = NetworkTrainer(start, options, run.config.seed), Examples(speech, options)
     if draft.checkpoint.exists():
         trainer.restore(storage.load_arrays(draft.checkpoint))
         say(f"{name}: resuming after epoch {trainer.epochs_done}")
+    elif options.pretraining:
+        batches = examples(np.random.default_rng(run.config.seed))
+        with progress(f"{name}: pretraining", options.layers + 1) as advance:
+            for losses in pretrain(trainer.network, batches, run.config.seed):
+                advance(f"loss {losses[-1]:.3f}")
     with progress(f"{name}: training", options.epochs, trainer.epochs_done) as advance:
-        for loss in trainer.train(Examples(speech, options)):
+        for loss in trainer.train(examples):
             draft.record_point(trainer.epochs_done, loss)
             storage.save_arrays(draft.checkpoint, trainer.checkpoint())
             draft.record_time()
             advance(f"loss {loss:.3f}")
-    size = sum(parameter.numel() for parameter in trainer.network.parameters())
-    return (
-        trainer.network,
-        f"{size / 1e6:.2f} M parameters, {options.epochs} epochs on {trainer.device}",
-    )
+    storage.save_json(draft.folder / COSTS, costs := trainer.network.costs())
+    size = f"{costs['parameters'] / 1e6:.2f} M parameters"
+    return trainer.network, f"{size}, {options.epochs} epochs on {trainer.device}"
+
+
+def _speech(run: Run, options: NetworkOptions, features: str, gmm: str) -> LabelledSpeech:
+    aligned = storage.load(run.exp.root / gmm / TRAINING_STATE, TrainingState)
+    frames = load_features(run.exp, features)
+    if len(frames.frames) != len(aligned.alignment):
+        raise HybridError(f"the audio has changed since {gmm} was trained; run without --stage")
+    if options.features == "fmllr":
+        frames = apply_fmllr(projected(frames, aligned.projection), aligned.speaker_transforms)
+    extractor = extractor_of(run.exp, features)
+    return LabelledSpeech(frames, extractor.options, aligned.alignment, aligned.hmm)
+
+
+def _train(run: Run, name: str, features: str, gmm: str, draft: Draft) -> str:
+    with needing_torch(name):
+        from hybrid.nnet.export import export, load_network
+        from hybrid.nnet.networks import Network, Student
+
+    root, options = run.exp.root, run.config.networks[name]
+    speech = _speech(run, options, features, gmm)
+    options, pdfs = replace(options, mel_bins=speech.fbank.dim), speech.hmm.num_pdfs
+    start = partial(Network, options, pdfs)
+    if options.teacher:
+        teacher, _ = load_network(root / options.teacher / "network.onnx")
+        start = partial(Student, options, pdfs, teacher)
+    network, summary = train_network(run, name, start, options, speech, draft)
+    export(network, log_priors(speech.pdfs, pdfs), draft.folder / "network.onnx")
+    storage.save(draft.folder / "hmm.npz", speech.hmm)
+    phones = storage.load_json(root / gmm / "model.json")["phones"]
+    write_manifest(draft.folder, "nnet", False, extractor_of(run.exp, features), phones)
+    return summary
+
+
+def _copy(run: Run, source: str, name: str, needs: list[str], *left_out: str) -> None:
+    def build(draft: Draft) -> None:
+        skip = shutil.ignore_patterns(STAMP, *left_out)
+        shutil.copytree(run.exp.root / source, draft.folder, ignore=skip, dirs_exist_ok=True)
+
+    run.exp.step(name, build, needs=needs)
 
 
 def run_stage(run: Run, name: str) -> None:
-    exp = run.exp
-    options: NetworkOptions = getattr(run.config, name)
-    teacher = run.teacher_of(name)
-    exp.require(teacher)
-    extractor = Extractor(
-        "fbank", replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
-    )
-    features = make_features(exp, extractor, "train")
-
-    def build(draft: Draft) -> str:
-        with needing_torch(name):
-            from hybrid.nnet.export import export
-            from hybrid.nnet.networks import Network
-
-        aligned = storage.load(exp.root / teacher / TRAINING_STATE, TrainingState)
-        hmm, fbank = aligned.hmm, load_features(exp, features)
-        if len(fbank.frames) != len(aligned.alignment):
-            raise HybridError(
-                f"the audio has changed since {teacher} was trained; run without --stage"
-            )
-        speech = LabelledSpeech(fbank, extractor.options, aligned.alignment, hmm)
-        network, summary = train_network(
-            run, name, lambda: Network(options, hmm.num_pdfs), options, speech, draft
-        )
-        export(network, log_priors(speech.pdfs, hmm.num_pdfs), draft.folder / "network.onnx")
-        storage.save(draft.folder / "hmm.npz", hmm)
-        phones = storage.load_json(exp.root / teacher / "model.json")["phones"]
-        write_manifest(draft.folder, "nnet", False, extractor, phones)
-        return summary
-
-    def copy_graph(draft: Draft) -> None:
-        source, skip = exp.root / teacher / "graph", shutil.ignore_patterns(STAMP)
-        shutil.copytree(source, draft.folder, ignore=skip, dirs_exist_ok=True)
-
+    exp, options, gmm = run.exp, run.config.networks[name], run.aligner_of(name)
+    exp.require(gmm)
+    features = TRAIN_MFCC
+    if options.features == "fbank":
+        bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
+        features = make_features(exp, Extractor("fbank", bands), "train")
     exp.step(
         name,
-        build,
-        needs=[features, teacher],
-        settings=(options, run.config.seed),
-        code=["nnet/*", "recipe/nnet"],
+        partial(_train, run, name, features, gmm),
+        needs=[features, gmm, *filter(None, [options.teacher])],
+        settings=(replace(options, adapt=False), run.config.seed),
+        code=["nnet/**/*", "recipe/nnet"],
     )
-    make_graph(run, teacher)
-    exp.step(f"{name}/graph", copy_graph, needs=[name, f"{teacher}/graph"])
+    make_graph(run, gmm)
+    graph_needs = [name, f"{gmm}/graph"]
+    if options.features == "fmllr":
+        tune_system(run, gmm)
+        unneeded = "graph*", "decode_*", "phone_*", TRAINING_STATE
+        _copy(run, gmm, f"{name}/front", [name, f"{gmm}/tuning"], *unneeded)
+        graph_needs.append(f"{name}/front")
+    _copy(run, f"{gmm}/graph", f"{name}/graph", graph_needs)
     decode_system(run, name)
+    if options.adapt:
+        from hybrid.recipe.adapting import measure_adaptation
+
+        measure_adaptation(run, name)

@@ -11,6 +11,7 @@ from pathlib import Path
 from hybrid import storage
 from hybrid.console import warn
 from hybrid.recipe import prepared
+from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.results import Scored, scored_sets
 from hybrid.recipe.stages import Run
 
@@ -26,7 +27,15 @@ def _fingerprint(run: Run, sets: dict[str, Scored]) -> str:
     decodes = [(run.exp.require(d.step), d.row) for scored in sets.values() for _, d in scored]
     audio = {u.clip.file for name in sets for u in prepared.utterances(run.exp, name)}
     at_hand = sum(map(os.path.isfile, audio))  # it may lie on a disk that comes and goes
-    shown = decodes, at_hand, run.config.report, run.config.corpus.note, run.corpus.resolve().name
+    series = [*adaptations(run), *sweeps(run)]
+    shown = (
+        decodes,
+        series,
+        at_hand,
+        run.config.report,
+        run.config.corpus.note,
+        run.corpus.resolve().name,
+    )
     files = [run.exp.root / SUMMARY, *sorted(p for glob in _CODE for p in _PACKAGE.glob(glob))]
     contents = b"".join(path.read_bytes() for path in files if path.exists())
     return sha256(json.dumps(shown, default=asdict).encode() + contents).hexdigest()

@@ -17,6 +17,7 @@ from hybrid.model import Model
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import CURVE, Experiment
 from hybrid.recipe.features import step_name
+from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.report import MISFITS, SUMMARY
 from hybrid.recipe.report_excerpts import excerpts
 from hybrid.recipe.results import Scored, read_hypotheses
@@ -25,6 +26,11 @@ from hybrid.report.blocks import Cell
 from hybrid.report.study import Output, Study, System, Trial
 from hybrid.textfile import read_text
 
+COSTS = {
+    "parameters": "Parameters",
+    "multiply_adds": "Multiply-adds a frame",
+    "train_megabytes": "Training memory (MB)",
+}
 EXAMPLES = 8
 """In all, though every test set gets one."""
 
@@ -42,18 +48,14 @@ def _seconds(exp: Experiment, model: Model, name: str) -> float | None:
         return float(arrays["bounds"][-1] * FRAME_SECONDS)
 
 
-def _megabytes(model: Model, adapted: bool) -> float:
-    files = "gmm.npz", "network.onnx", *(["adapted_gmm.npz"] if adapted else [])
-    return sum(path.stat().st_size for file in files for path in model.folder.glob(file)) / 1e6
-
-
 def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], examples: int) -> Trial:
     outputs = [
         Output(
             result,
             read_hypotheses(run.exp.root / decode.row["hypotheses"]),
             decode.row["decode_seconds"],
-            _megabytes(models[decode.stage], decode.row["adapted"]),
+            decode.row["megabytes"],
+            {heading: decode.row[key] for key, heading in COSTS.items()},
         )
         for result, decode in scored
     ]
@@ -77,7 +79,9 @@ def _system(name: str, model: Model) -> System:
         facts |= {
             "Architecture": options.architecture,
             "Mel bins": model.extractor.options.mel_bins,
-            "Layers": options.layers,
+            "Features": options.features,
+            "Pretraining": options.pretraining,
+            "Layers": options.layers + 1,
             "Width": options.width,
             "Epochs": len(curve) or None,
             "Learning rate": f"{options.learning_rate:g}",
@@ -141,5 +145,7 @@ def gather(run: Run, sets: dict[str, Scored]) -> Study:
         sets=list(_sizes(exp, first)),
         settings=_settings(exp, first),
         checks=_lines(exp, SUMMARY),
+        adaptations=list(adaptations(run)),
+        sweeps=list(sweeps(run)),
         misfits=_misfits(exp),
     )

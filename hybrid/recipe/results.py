@@ -1,8 +1,7 @@
 """Gathering the scores of the decodes that are current."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 
 from hybrid import storage
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Draft, Experiment
+from hybrid.recipe.experiment import COSTS, Draft, Experiment
+from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.stages import Run
-from hybrid.report.table import SystemResult, table_lines
+from hybrid.report.table import SystemResult, cost_lines, table_lines
+from hybrid.report.units import characters
 from hybrid.report.wer import Errors
 from hybrid.textfile import read_text
-
-FINER_UNITS = "cer", "per"
 
 
 @dataclass(frozen=True)
@@ -39,50 +38,65 @@ def read_hypotheses(path: Path) -> list[list[str]]:
     return [line.split(" ")[1:] for line in read_text(path).split("\n")[:-1]]
 
 
-def _splitter(exp: Experiment, unit: str) -> Callable[[list[str]], list[str]]:
-    from hybrid.lang.lexicon import read_lexicon
-    from hybrid.report.units import characters, phones
-
-    if unit == "cer":
-        return characters
-    return partial(phones, lexicon=read_lexicon(exp.root / "data/lm/all_words.txt"))
-
-
-def _finer_errors(exp: Experiment, name: str, step: str, suffix: str, unit: str) -> Errors:
+def _character_errors(exp: Experiment, name: str, step: str, suffix: str) -> Errors:
     """Counted once, in a step of their own, since results are gathered after every stage."""
 
     def build(draft: Draft) -> None:
-        split = _splitter(exp, unit)
         sides = prepared.transcripts(exp, name), read_hypotheses(exp.root / step / f"text{suffix}")
-        said, heard = ([split(words) for words in side] for side in sides)
+        said, heard = ([characters(words) for words in side] for side in sides)
         storage.save(draft.folder / "errors.npz", Errors.between(said, heard))
 
-    code = ["report/wer", "report/units"]
-    folder = exp.step(f"{step}/{unit}{suffix}", build, needs=[step, "data/lm"], code=code)
+    folder = exp.step(
+        f"{step}/cer{suffix}", build, needs=[step], code=["report/wer", "report/units"]
+    )
     return storage.load(folder / "errors.npz", Errors)
+
+
+def _finer_errors(run: Run, system: str, name: str, suffix: str) -> Iterator[tuple[str, Errors]]:
+    if run.config.report.cer:
+        yield "cer", _character_errors(run.exp, name, f"{system}/decode_{name}", suffix)
+    if run.config.report.per:
+        from hybrid.recipe.phone_decoding import phone_errors
+
+        yield "per", phone_errors(run, system, name, suffix)
+
+
+def _costs(exp: Experiment, system: str, adapted: bool) -> dict[str, float | None]:
+    folder, stamp = exp.root / system, exp.require(system)
+    counted = storage.load_json(folder / COSTS) if (folder / COSTS).exists() else {}
+    files = "gmm.npz", "network.onnx", *(["adapted_gmm.npz", "front/*gmm.npz"] if adapted else [])
+    size = sum(path.stat().st_size for file in files for path in folder.glob(file))
+    return {
+        "parameters": counted.get("parameters"),
+        "multiply_adds": counted.get("multiply_adds"),
+        "megabytes": round(size / 1e6, 3),
+        "train_seconds": round(stamp.seconds, 2),
+        "train_megabytes": round(stamp.megabytes),
+    }
 
 
 def decodes(run: Run, name: str) -> Iterator[Decode]:
     exp = run.exp
     systems = [s for s in run.decoded_systems() if exp.current(f"{s.name}/decode_{name}")]
     words = np.array([len(said) for said in prepared.transcripts(exp, name)] if systems else [])
-    units = [unit for unit in FINER_UNITS if getattr(run.config.report, unit)]
     for stage in systems:
         step = f"{stage.name}/decode_{name}"
         for number, turn in enumerate(storage.load_json(exp.root / step / "passes.json")):
             result = Errors(np.array(turn["errors"]), words)
-            finer = {unit: _finer_errors(exp, name, step, turn["suffix"], unit) for unit in units}
+            finer = dict(_finer_errors(run, stage.name, name, turn["suffix"]))
+            adapted = number > 0 or (exp.root / stage.name / "front").is_dir()
             row = {
                 "system": stage.name + turn["suffix"],
                 "set": name,
                 "family": "gmm" if stage.module == "gmm" else "nnet",
-                "adapted": number > 0,
+                "adapted": adapted,
                 "wer": round(result.percent, 2),
                 **{unit: round(errors.percent, 2) for unit, errors in finer.items()},
                 "errors": int(result.errors.sum()),
                 "words": int(words.sum()),
-                "train_seconds": round(exp.require(stage.name).seconds, 2),
+                **_costs(exp, stage.name, adapted),
                 "decode_seconds": round(turn["seconds"], 2),
+                "times_real_time": round(turn["audio"] / turn["seconds"], 1),
                 "hypotheses": f"{step}/text{turn['suffix']}",
             }
             yield Decode(stage.name, step, row, result, finer)
@@ -117,4 +131,7 @@ def results_table(run: Run) -> list[str]:
         lines += [*table_lines([system for system, _ in scored], speakers), ""]
     if not lines:
         return ["No system has been decoded yet."]
+    lines += [*cost_lines([decode.row for _, decode in scored]), ""]
+    for series in (*adaptations(run), *sweeps(run)):
+        lines += [*series.lines(), ""]
     return [*lines, note] if (note := run.config.corpus.note) else lines[:-1]

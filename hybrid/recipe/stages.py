@@ -1,16 +1,19 @@
 """The list of stages, written once for `run.sh` and for `hybrid run`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
 from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError, did_you_mean
+from hybrid.recipe.config import Source, build_config, corpus_sources
 from hybrid.recipe.experiment import Experiment
-from hybrid.settings import Config
+from hybrid.settings import Config, ExperimentOptions
 
-CORPUS_RECORD = "corpus.json"
+CORPUS_RECORD, CONFIG_RECORD = "corpus.json", "config.json"
 
 
 @dataclass(frozen=True)
@@ -25,50 +28,76 @@ class Stage:
     def is_system(self) -> bool:
         return self.module in ("gmm", "nnet", "finetune")
 
+    @property
+    def command(self) -> str:
+        """One script serves all networks, and takes the name first."""
+        return f"{self.script} {self.name}" if self.module == "nnet" else self.script
 
-STAGES = (
+
+DATA, FEATURES = (
     Stage("data", "prepare_data.sh", "data"),
     Stage("features", "make_mfcc.sh", "features"),
+)
+GMMS = (
     Stage("mono", "train_mono.sh", "gmm"),
     Stage("tri1", "train_deltas.sh", "gmm"),
     Stage("tri2", "train_lda_mllt.sh", "gmm"),
     Stage("tri3", "train_sat.sh", "gmm"),
-    Stage("dnn", "train_dnn.sh", "nnet"),
-    Stage("cnn", "train_cnn.sh", "nnet"),
+)
+FINETUNING = (
     Stage("original", "import_model.sh", "finetune"),
     Stage("finetuned", "finetune.sh", "finetune"),
 )
-
-
-def stage_named(name: str) -> Stage:
-    stages = {stage.name: stage for stage in STAGES}
-    if name not in stages:
-        hint = did_you_mean(name, stages) or f"; the stages are {', '.join(stages)}"
-        raise HybridError(f'"{name}" is not a stage{hint}')
-    return stages[name]
+EXPERIMENT = Stage("experiment", "run_experiment.sh", "variants")
 
 
 @dataclass(frozen=True)
 class Run:
     corpus: Path
-    config: Config
+    sources: Sequence[Source]
     exp: Experiment
     init: Path | None = None
     """The model to fine-tune, in place of training the config's systems."""
     run_commands: bool = False
     """Those of a `wav.scp`. No config can allow it, since a corpus brings its own."""
 
+    @cached_property
+    def config(self) -> Config:
+        return build_config(self.sources)
+
+    @cached_property
+    def every_stage(self) -> dict[str, Stage]:
+        """In order. Networks come as `systems` lists them."""
+        names = [
+            n
+            for n in (*(self.config.systems or ()), *self.config.networks)
+            if n in self.config.networks
+        ]
+        networks = (Stage(name, "train_nnet.sh", "nnet") for name in names)
+        return {s.name: s for s in (DATA, FEATURES, *GMMS, *networks, *FINETUNING, EXPERIMENT)}
+
+    def stage_named(self, name: str) -> Stage:
+        if name not in (stages := self.every_stage):
+            hint = did_you_mean(name, stages) or f"; the stages are {', '.join(stages)}"
+            raise HybridError(f'"{name}" is not a stage{hint}')
+        return stages[name]
+
     def stages(self, first: str | None = None, last: str | None = None) -> list[Stage]:
         """Those that the config asks for. Every GMM grows from the monophones."""
+        config, every = self.config, list(self.every_stage.values())
         start, stop = (
-            STAGES.index(stage_named(n)) for n in (first or "data", last or STAGES[-1].name)
+            every.index(self.stage_named(n)) for n in (first or "data", last or every[-1].name)
         )
-        systems = self.config.systems or (s.name for s in STAGES if s.module != "finetune")
-        wanted = {"original", "finetuned"} if self.init else {"features", "mono", *systems}
-        chosen = [stage for stage in STAGES[start : stop + 1] if stage.name in {"data", *wanted}]
+        systems = config.systems or (*(gmm.name for gmm in GMMS), *config.networks)
+        wanted = {
+            "data",
+            *(("original", "finetuned") if self.init else ("features", "mono", *systems)),
+        }
+        wanted |= {EXPERIMENT.name} if config.experiment != ExperimentOptions() else set()
+        chosen = [stage for stage in every[start : stop + 1] if stage.name in wanted]
         if start > stop:
             raise HybridError(f"--stage {first} comes after --stop-stage {last}")
-        if first and stage_named(first).module == "finetune" and not self.init:
+        if every[start] in FINETUNING and not self.init:
             raise HybridError(f'the stage "{first}" needs --init MODEL')
         if not chosen:
             raise HybridError(f'"{first}" is not among the systems of this config')
@@ -78,18 +107,15 @@ class Run:
         earlier = [s.name for s in self.stages(last=name) if s.module == "gmm" and s.name != name]
         return earlier[-1] if earlier else None
 
-    def teacher_of(self, network: str) -> str:
+    def aligner_of(self, network: str) -> str:
         """The GMM whose alignments a network learns."""
-        gmms = [stage.name for stage in self.stages() if stage.module == "gmm"]
-        teacher = getattr(self.config, network).align_from or gmms[-1]
-        if teacher not in gmms:
-            raise HybridError(f'{network}.align_from is "{teacher}", which "systems" leaves out')
-        return teacher
+        return self.config.networks[network].align_from or self.gmm_before(network) or "mono"
 
     def decoded_systems(self) -> list[Stage]:
         """Those to report if they are current. Fine-tuning is, even when --init is not repeated."""
-        asked = self.stages()
-        systems = (s for s in STAGES if s.module == "finetune" or (s.is_system and s in asked))
+        systems = dict.fromkeys(
+            [*(stage for stage in self.stages() if stage.is_system), *FINETUNING]
+        )
         return [s for s in systems if s.module != "gmm" or getattr(self.config, s.name).decode]
 
     def execute(self, stage: Stage) -> None:
@@ -101,17 +127,30 @@ class Run:
             try:
                 import_module(f"hybrid.recipe.{stage.module}").run_stage(self, stage.name)
             finally:
-                write_results(self)
-            if self.exp.steps_done == before:
+                if recorded_corpus(self.exp.root) == self.corpus.resolve():
+                    self._record_sources()
+                    write_results(self)
+            if self.exp.steps_done == before and not self.exp.donors:
                 say(f"{stage.name}: up to date")
+
+    def _record_sources(self) -> None:
+        own = corpus_sources(self.corpus)
+        given = [asdict(source) for source in self.sources if source not in own]
+        storage.save_json(self.exp.root / CONFIG_RECORD, given)
 
     def _claim(self, stage: Stage) -> None:
         """Models of another corpus are never overwritten, and never built upon."""
         other = recorded_corpus(self.exp.root)
-        if other and other != self.corpus.resolve() and stage != STAGES[0]:
+        if other and other != self.corpus.resolve() and stage != DATA:
             raise HybridError(
                 f"{self.exp.root} holds a run on {other}; drop --stage, or change --exp"
             )
+
+
+def recorded_sources(exp: Path) -> list[Source]:
+    """The configs and flags of the latest run."""
+    path = exp / CONFIG_RECORD
+    return [Source(**stored) for stored in storage.load_json(path)] if path.exists() else []
 
 
 def recorded_corpus(exp: Path) -> Path | None:
@@ -130,12 +169,20 @@ def _network_folder(name: str, exp: Path) -> Path:
 
 
 def open_run(
-    corpus: Path, config: Config, exp: Path, init: str | None = None, run_commands: bool = False
+    corpus: Path,
+    given: list[Source],
+    exp: Path,
+    init: str | None = None,
+    run_commands: bool = False,
 ) -> Run:
-    run = Run(corpus, config, Experiment(exp), run_commands=run_commands)
-    if init:
-        return replace(run, init=_network_folder(init, exp))
-    for stage in run.stages():
-        if stage.module == "nnet":
-            run.teacher_of(stage.name)  # so that a wrong one stops the run before it starts
+    """The settings are the defaults, then the corpus's own `recipe.toml`, then those `given`."""
+    model = _network_folder(init, exp) if init else None
+    run = Run(corpus, [*corpus_sources(corpus), *given], Experiment(exp), model, run_commands)
+    if run.config.experiment.sweep:
+        from hybrid.recipe.variants import variants
+
+        for variant in variants(run):
+            build_config(
+                variant.run.sources
+            )  # so that a wrong value stops the run before it starts
     return run

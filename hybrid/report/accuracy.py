@@ -146,8 +146,10 @@ def cost(study: Study, trial: Trial) -> Iterator[Block]:
         name = f"{what.replace(' ', '-')}-{trial.name}"
         yield Figure(name, f"Word error rate on {trial.name} against {what}.", chart)
     rows: list[dict[str, Cell]] = [
-        {"System": result.name, "WER": result.test.percent, **dict(zip(measures, own, strict=True))}
-        for result, *own in zip(trial.results, *measures.values(), strict=True)
+        {"System": output.result.name, "WER": output.result.test.percent}
+        | dict(zip(measures, own, strict=True))
+        | output.costs
+        for output, *own in zip(trial.outputs, *measures.values(), strict=True)
     ]
     caption = (
         "Size is the acoustic model's, on disk. Decoding is in seconds per hour of audio. Times "

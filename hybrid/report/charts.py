@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from math import isfinite
 
 from hybrid.report.canvas import INK, MUTED, Axis, Canvas, shortened, text_width
@@ -9,6 +10,7 @@ from hybrid.report.canvas import INK, MUTED, Axis, Canvas, shortened, text_width
 WIDTH, HEIGHT, ROW = 440, 300, 26
 LEFT, TOP, BOTTOM = 56, 26, 40
 ACROSS, UP = (LEFT, WIDTH - 20), (HEIGHT - BOTTOM, TOP)
+LINE_COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"
 Box = tuple[float, float, float]
 """The left, the right and the height on the page of a line of text."""
 
@@ -129,4 +131,28 @@ def curve_chart(values: Sequence[float], labels: tuple[str, str], colour: str) -
     canvas.add("polyline", points=path, fill="none", stroke=colour, stroke_width=2)
     for step, value in steps[-1:]:
         canvas.add("circle", f"{value:.3f}", cx=x(step), cy=y(value), r=3, fill=colour)
+    return canvas.svg()
+
+
+def line_chart(
+    lines: dict[str, list[tuple[float, float, float, float]]], labels: tuple[str, str]
+) -> str:
+    """Each line's points have a place, a height, and the two ends of a range."""
+    places, _, lows, highs = zip(*(point for line in lines.values() for point in line), strict=True)
+    canvas = Canvas(WIDTH, HEIGHT, f"{labels[1]} against {labels[0]}")
+    is_whole = all(place == int(place) for place in places)
+    x = Axis.covering(min(places), max(places), LEFT, WIDTH - 110, 1 if is_whole else 1e-6)
+    y = Axis.covering(min(lows), max(highs), HEIGHT - BOTTOM, 10, least_step=0.01)
+    canvas.x_axis(x, y.stop, y.start, labels[0])
+    canvas.y_axis(y, x.start, x.stop, labels[1])
+    for row, ((name, line), colour) in enumerate(zip(lines.items(), cycle(LINE_COLOURS))):
+        path = " ".join(f"{x(place):.1f},{y(height):.1f}" for place, height, _, _ in line)
+        canvas.add("polyline", points=path, fill="none", stroke=colour, stroke_width=2)
+        for place, height, low, high in line:
+            canvas.line(x(place), y(low), x(place), y(high), colour)
+            canvas.add(
+                "circle", f"{name}: {height:.2f}", cx=x(place), cy=y(height), r=3, fill=colour
+            )
+        canvas.add("circle", cx=x.stop + 14, cy=16 + 16 * row, r=4, fill=colour)
+        canvas.text(x.stop + 22, 16 + 16 * row, shortened(name, 88), "start")
     return canvas.svg()

@@ -25,7 +25,7 @@ SCORING = (
 )
 FINER = {
     "cer": "The character error rate (CER) counts characters, without spaces.",
-    "per": "The phone error rate (PER) compares the likeliest pronunciations of the words.",
+    "per": "The phone error rate (PER) is of a decode with a phone bigram and no words.",
 }
 UNCERTAINTY = (
     "Each system's language model weight and word penalty are chosen on dev, and so is the best "

@@ -36,6 +36,8 @@ def _sections(study: Study) -> list[Section]:
         "Speakers": for_each_set(accuracy.speakers),
         "Errors": for_each_set(mistakes.error_kinds),
         "Size and time": for_each_set(accuracy.cost),
+        "Experiments": [block for series in study.sweeps for block in series.blocks()],
+        "Speaker adaptation": [block for each in study.adaptations for block in each.blocks()],
         "Training": method.training(study),
         "Worst utterances": for_each_set(mistakes.worst_utterances),
         "Corpus": method.corpus(study),

@@ -10,6 +10,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints
 from hybrid.corpus.utterance import Utterance, speaker_numbers
 from hybrid.report.blocks import Cell
+from hybrid.report.series import Series
 from hybrid.report.table import SystemResult, ranked_on_dev
 from hybrid.report.wer import Errors, Pair, aligned_pairs
 
@@ -41,6 +42,8 @@ class Output:
     hypotheses: Sequence[Sequence[str]]
     decode_seconds: float
     megabytes: float
+    costs: dict[str, Cell] = field(default_factory=dict)
+    """More of them, by heading."""
 
 
 @dataclass(frozen=True)
@@ -106,4 +109,6 @@ class Study:
     settings: dict[str, str]
     checks: list[str] = field(default_factory=list)
     """What validation printed."""
+    adaptations: list[Series] = field(default_factory=list)
+    sweeps: list[Series] = field(default_factory=list)
     misfits: list[dict[str, Cell]] = field(default_factory=list)

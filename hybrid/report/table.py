@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -101,17 +102,31 @@ def table_lines(systems: Sequence[SystemResult], speakers: Ints) -> Iterator[str
     sentences = _rate_cells([system.test.by_sentence() for system in systems], speakers)
     rates = "test WER  95% interval    test SER  95% interval  "
     units = "".join(f"  test {unit.upper()}" for unit in systems[0].finer)
-    yield f"{'system':<{width}} dev WER  {rates}{units}  training"
+    yield f"{'system':<{width}} dev WER  {rates}{units}".rstrip()
     for system, wer, ser in zip(systems, words, sentences, strict=True):
         finer = "".join(f"{result.percent:10.2f}" for result in system.finer.values())
         rates = f"{system.dev.percent:7.2f}  {wer}  {ser}{finer}"
-        yield f"{system.name:<{width}} {rates}  {system.train_seconds:6.1f} s"
+        yield f"{system.name:<{width}} {rates}".rstrip()
     yield ""
     yield f"{rates_named(systems[0])} in percent. Test: {set_size(systems[0].test, speakers)}."
     yield about_intervals(speakers)
     if rivals := rivals_among(systems):
         yield ""
         yield from rivals.verdict(speakers)
+
+
+def cost_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """From rows of `results.json`."""
+    width = max(9, *(len(row["system"]) for row in rows))
+    yield f"{'system':<{width}} parameters  multiply-adds   on disk  training    memory  decoding"
+    for row in rows:
+        counts = [
+            f"{n / 1e6:.2f} M" if (n := row[k]) else "" for k in ("parameters", "multiply_adds")
+        ]
+        sizes = f"{counts[0]:>10}  {counts[1]:>13}  {row['megabytes']:5.1f} MB"
+        training = f"{row['train_seconds']:6.1f} s  {row['train_megabytes']:5} MB"
+        yield f"{row['system']:<{width}} {sizes}  {training}  {row['times_real_time']:7.0f}x"
+    yield "Multiply-adds are for a frame, memory is training's peak, and decoding is to real time."
 
 
 def rates_named(system: SystemResult) -> str:

@@ -1,0 +1,113 @@
+"""Layers that several architectures use. Activations are (batch, time, width)."""
+
+import torch
+from torch import Tensor, nn
+
+from hybrid.settings import NetworkOptions
+
+STRIDE = 2
+"""Hidden layers run at half the frame rate, which halves their cost; a step scores two frames."""
+ACTIVATIONS = {"relu": torch.relu, "sigmoid": torch.sigmoid}
+
+
+def splice(x: Tensor, reach: int, dilation: int = 1, stride: int = 1) -> Tensor:
+    """Each step beside those up to `reach` away on each side, with zeros beyond the ends."""
+    padded, steps = nn.functional.pad(x, (0, 0, reach, reach)), x.shape[1]
+    starts = range(0, 2 * reach + 1, dilation)
+    return torch.cat([padded[:, start : start + steps : stride] for start in starts], 2)
+
+
+def initialised(weight: Tensor, activation: str) -> Tensor:
+    """Fills (outputs, inputs) so that signals keep their size from layer to layer."""
+    gain = {"relu": 2**0.5, "sigmoid": 4}[activation]
+    return nn.init.normal_(weight, std=gain * weight.shape[1] ** -0.5)
+
+
+class Window(nn.Module):
+    """The frames within `context` of each step, with their deltas if asked for.
+
+    It gives (batch, steps, frames * streams * bins), the bins innermost.
+    """
+
+    def __init__(self, options: NetworkOptions) -> None:
+        super().__init__()
+        self.context, self.deltas = options.context, options.deltas
+        self.reach = -(-(self.context + 4 * self.deltas) // STRIDE)
+        self.channels = (2 * self.context + 1) * (3 if self.deltas else 1)
+        self.width = self.channels * options.inputs
+
+    @staticmethod
+    def _slope(x: Tensor) -> Tensor:
+        """Kaldi's regression over five frames, scaled up to about the size of its input."""
+        a, b, _, d, e = splice(x, 2).split(x.shape[2], 2)
+        return (2 * (e - a) + d - b) / 3
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.deltas:
+            x = torch.cat([x, slope := self._slope(x), self._slope(slope)], 2)
+        return splice(x, self.context, stride=STRIDE)
+
+
+class Stepwise(nn.Linear):
+    """A linear layer that ONNX holds as one Gemm, whose weights keep their names if quantised."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, 1)).unflatten(0, input.shape[:2])
+
+
+class Dense(nn.Module):
+    """A fully connected layer over spliced steps, with batch norm, ReLU and dropout.
+
+    It sees `context` steps on each side, `dilation` apart. This is a convolution over time, but on
+    a CPU the plain matrix product trains twice as fast.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        width: int,
+        dropout: float,
+        context: int = 0,
+        dilation: int = 1,
+        stride: int = 1,
+    ) -> None:
+        super().__init__()
+        self.reach, self.dilation, self.stride = context * dilation, dilation, stride
+        self.linear = nn.Linear((2 * context + 1) * inputs, width, bias=False)
+        self.norm = nn.BatchNorm1d(width)
+        self.dropout = nn.Dropout1d(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.reach or self.stride > 1:
+            x = splice(x, self.reach, self.dilation, self.stride)
+        x = self.linear(x)
+        x = self.norm(x.flatten(0, 1)).relu().view_as(x)
+        return self.dropout(x.mT).mT
+
+
+class Convolution2d(nn.Module):
+    """Two layers of filters shared across time and frequency, with pooling between."""
+
+    reach = 2
+
+    def __init__(self, mel_bins: int, filters: int = 32, pooling: str = "max") -> None:
+        super().__init__()
+        self.width = 2 * filters * -(-mel_bins // 8)
+        self.layers = nn.Sequential(
+            nn.Conv2d(1, filters, (5, 5), (STRIDE, 2), (2, 2), bias=False),
+            (nn.MaxPool2d if pooling == "max" else nn.AvgPool2d)((1, 2), ceil_mode=True),
+            nn.BatchNorm2d(filters),
+            nn.ReLU(),
+            nn.Conv2d(filters, 2 * filters, (3, 5), (1, 2), (1, 2), bias=False),
+            nn.BatchNorm2d(2 * filters),
+            nn.ReLU(),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, fbank: Tensor) -> Tensor:
+        maps = self.layers(fbank[:, None])  # (batch, channels, time, frequency)
+        return maps.permute(0, 2, 3, 1).flatten(2)
+
+
+class Residual(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)

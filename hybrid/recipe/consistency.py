@@ -1,0 +1,69 @@
+"""Settings that are each valid, but do not go together."""
+
+import re
+from collections.abc import Iterator
+from typing import get_args
+
+from hybrid.errors import did_you_mean
+from hybrid.settings import Config, GmmName, NetworkOptions
+
+GMMS = get_args(GmmName)
+TAKEN = "data", "features", "scout", "original", "previous", "tri3_si"
+_STACKS = "mlp", "highway", "frequency_cnn"
+_ONLY_FOR = {
+    "context": ("dnn", "tdnn", "recurrent", *_STACKS),
+    "deltas": _STACKS,
+    "activation": _STACKS,
+    "pretraining": ("mlp", "highway"),
+    "adapt": ("highway",),
+    "pooling": ("cnn", "frequency_cnn"),
+    **dict.fromkeys(("sharing", "maps", "filter", "pool", "shift"), ("frequency_cnn",)),
+    **dict.fromkeys(("cell", "bidirectional", "chunk", "look_ahead"), ("recurrent",)),
+}
+
+Inconsistency = tuple[tuple[str, ...], str]
+"""The keys of a setting, and what is wrong with it."""
+
+
+def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple[str, str]]:
+    options, gmms = config.networks[name], [gmm for gmm in GMMS if gmm in ("mono", *systems)]
+    for setting, architectures in _ONLY_FOR.items():
+        is_set = getattr(options, setting) != getattr(NetworkOptions(), setting)
+        if is_set and options.architecture not in architectures:
+            yield setting, f"is only for the architecture(s) {', '.join(architectures)}"
+    if (aligner := options.align_from or gmms[-1]) not in gmms:
+        yield "align_from", f'is "{aligner}", which "systems" leaves out'
+    if options.features == "fmllr":
+        if aligner != "tri3":
+            yield "features", 'needs tri3 among "systems", and its alignments'
+        if (
+            options.energy
+            or options.adapt
+            or options.architecture in ("cnn", "convnext", "frequency_cnn")
+        ):
+            yield "features", "has no bands, so it suits no convolution, energy or adapt"
+    if options.teacher:
+        if options.teacher not in set(systems[: systems.index(name)]) - set(GMMS):
+            yield "teacher", 'must be a network that comes earlier in "systems"'
+        own, other = (
+            (o.features, o.mel_bins, o.energy, o.streams, o.align_from or gmms[-1])
+            for o in (options, config.networks[options.teacher])
+        )
+        if own != other:
+            yield "teacher", "must have the same features and alignments"
+
+
+def inconsistencies(config: Config) -> Iterator[Inconsistency]:
+    """Only the first may be asked for."""
+    for name in config.networks:
+        if name in TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+            yield (name,), "cannot name a network: it is taken, or not in a-z, 0-9, _ and -"
+    known = [*GMMS, *config.networks]
+    for name in (systems := list(config.systems or known)):
+        if name not in known:
+            hint = did_you_mean(name, known)
+            yield ("systems",), f'must be one of {", ".join(known)}, not "{name}"{hint}'
+    for name in (name for name in systems if name in config.networks):
+        yield from (((name, key), problem) for key, problem in _of_network(config, name, systems))
+    if (fold := config.corpus.fold) and (len(fold) != 2 or not fold[0] <= fold[1] > 1):
+        yield ("corpus", "fold"), "must be a part and the number of parts, such as [2, 5]"
