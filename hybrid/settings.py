@@ -50,7 +50,7 @@ class CorpusOptions:
     held_out_share: float = within(0.1, 0.001, 0.45)
     """The share of speakers that a missing dev or test set takes from train."""
     train_share: float = within(1.0, 0.001, 1)
-    """Trains on this share of the training speakers. The language model keeps all their text."""
+    """Trains on this share of train, by speaker. The language model still has all its text."""
     fold: tuple[int, ...] = within((), 1)
     """`[2, 5]` tests on the second of five parts of train's speakers, and trains on the rest."""
     note: str = ""

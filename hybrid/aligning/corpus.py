@@ -74,5 +74,6 @@ def _align_batch(model: Model, corpus: ReadCorpus, utterances: list[Utterance]) 
 
 
 def align_set(model: Model, corpus: ReadCorpus, utterances: list[Utterance]) -> list[Aligned]:
+    model = model.front or model
     batches = _batches(corpus, utterances)
     return [aligned for batch in batches for aligned in _align_batch(model, corpus, batch)]

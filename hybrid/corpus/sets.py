@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
+from math import ceil
 from operator import attrgetter
 from pathlib import Path
 
 from hybrid.corpus.names import composed, purpose_of, purposes
-from hybrid.corpus.utterance import Sets, Utterance
+from hybrid.corpus.utterance import Sets, Utterance, in_order
 from hybrid.errors import HybridError, some
 from hybrid.problems import Problems
 
@@ -117,3 +118,23 @@ def split(sets: Sets, share: float, problems: Problems) -> Sets:
     for name in missing:
         train, given[name] = hold_out(train, share, _GROUPINGS[unit])
     return {"train": train, "dev": given.pop("dev"), **given}
+
+
+def _drawn_speakers(utterances: list[Utterance]) -> list[str]:
+    return sorted({u.speaker for u in utterances}, key=lambda name: sha256(name.encode()).digest())
+
+
+def with_fold(sets: Sets, part: int, parts: int) -> Sets:
+    """For cross-validation: one of the `parts` of train's speakers, from 1, is the test set."""
+    if len(speakers := _drawn_speakers(sets["train"])) < parts:
+        raise HybridError(f"{parts} folds need as many speakers, and train has {len(speakers)}")
+    held = set(speakers[part - 1 :: parts])
+    train, test = ([u for u in sets["train"] if (u.speaker in held) == side] for side in (0, 1))
+    return {"train": train, "dev": sets["dev"], "test": test}
+
+
+def share_of(utterances: list[Utterance], share: float) -> list[Utterance]:
+    """Whole speakers but for the last. A larger share holds all of a smaller one."""
+    place = {name: number for number, name in enumerate(_drawn_speakers(utterances))}
+    drawn = sorted(utterances, key=lambda utterance: place[utterance.speaker])
+    return in_order(drawn[: ceil(share * len(drawn))])

@@ -17,7 +17,7 @@ INITIAL_SPREAD = 0.03
 CORRUPTION = 0.2
 SPARSITY, SPARSITY_WEIGHT = 0.1, 1.0
 GENERATIVE_WEIGHT = 0.01
-"""Of an RBM's objective beside cross-entropy, as the one sums over inputs and the other does not."""
+"""Of an RBM's objective beside cross-entropy: the first is a sum over hundreds of inputs."""
 
 
 class Phase(Trainable):
@@ -80,7 +80,7 @@ class Rbm(Generative):
         return -(agreement + visible @ self.visible_bias).mean()
 
     def loss(self, features: Tensor, pdfs: Tensor, /) -> Tensor:
-        """Its value is the reconstruction error, and its gradient that of contrastive divergence."""
+        """Its value is the reconstruction error, and its gradient is contrastive divergence."""
         data = self.visible(features)
         with torch.no_grad():
             fantasy = self.reconstruction(self._sample(data))
@@ -127,9 +127,9 @@ PHASES: dict[str, type[Phase]] = {
 def pretrain(network: Network, batches: Epoch, seed: int) -> Iterator[list[float]]:
     """Trains each layer in turn, and gives its loss by epoch."""
     options = network.options
-    assert options.pretraining and isinstance(network.encoder, Stack)
+    assert options.pretraining
     schedule = replace(options, epochs=options.pretraining_epochs, learning_rate=LEARNING_RATE)
-    for depth in range(len(network.encoder.layers)):
+    for depth in range(options.layers + 1):
         phase = partial(PHASES[options.pretraining], network, depth)
         yield list(NetworkTrainer(phase, schedule, seed).train(lambda _: batches))
     network.train()

@@ -6,7 +6,7 @@ import numpy as np
 
 from hybrid import storage
 from hybrid.adaptation import Adapter
-from hybrid.arrays import Ints
+from hybrid.arrays import Floats, Ints
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.model import NetworkModel
 from hybrid.recipe import prepared
@@ -32,8 +32,8 @@ def _errors_by_iteration(
     heard = adapter.model.acoustic.prepare(own)
     speech = adapter.labelled(_some(own, learnt)) if len(learnt) else None
     enough = speech and adapter.seconds_in(speech) >= adapter.FEWEST_SECONDS
-    rows = []
-    for gates in [{}, *(adapter.train(speech) if speech and enough else ())]:
+    rows, unadapted = [], dict[str, Floats]()
+    for gates in [unadapted, *(adapter.train(speech) if speech and enough else ())]:
         turn = Pass(NetworkModel(adapter.path, gates), heard)
         (paths,) = recognizer.search(turn, tuning.beam, [tuning.first_pass])
         rows.append(Errors.between(references, recognizer.spell(paths)).errors)

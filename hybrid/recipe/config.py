@@ -9,6 +9,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
+from hybrid.corpus.files import unwrapped
 from hybrid.errors import HybridError, did_you_mean
 from hybrid.recipe.consistency import inconsistencies
 from hybrid.settings import NETWORKS, Config, NetworkOptions
@@ -49,7 +50,7 @@ def nested(setting: str, value: Any) -> dict[str, Any]:
 def _checked(value: Any, hint: Any, field: Field[Any], keys: tuple[str, ...]) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is dict:
-        lists = dict(_flattened(value)) if isinstance(value, dict) else {"": None}
+        lists = dict(_flattened(value)) if isinstance(value, dict) else {"": []}
         if not all(isinstance(items, list) and items for items in lists.values()):
             raise _BadSettingError(keys, "must be settings with lists, such as cnn.layers = [2, 4]")
         return {setting: tuple(items) for setting, items in lists.items()}
@@ -176,8 +177,8 @@ def read_config(paths: list[Path]) -> Config:
 
 def corpus_sources(corpus: Path) -> list[Source]:
     """The corpus's own `recipe.toml`, if it has one."""
-    folder = corpus.parent if corpus.is_file() else corpus
-    return [read_source(path) for path in folder.glob("recipe.toml")]
+    folder = unwrapped(corpus) if corpus.is_dir() else corpus.parent
+    return [read_source(path) for path in folder.glob("recipe.toml") if corpus.exists()]
 
 
 def corpus_config(corpus: Path, paths: list[Path], flags: dict[str, Any]) -> Config:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hybrid import storage
 from hybrid.console import say, warn
 from hybrid.corpus.clips import file_state
-from hybrid.corpus.sets import split
+from hybrid.corpus.sets import share_of, split, with_fold
 from hybrid.corpus.utterance import Sets, Utterance
 from hybrid.errors import HybridError
 from hybrid.lang import kneser_ney
@@ -17,8 +17,8 @@ from hybrid.lang.arpa import arpa_lines
 from hybrid.lang.lexicon import UNKNOWN, lexicon_lines
 from hybrid.problems import Problems
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Draft, Experiment
-from hybrid.recipe.stages import CORPUS_RECORD, STAGES, Run, recorded_corpus
+from hybrid.recipe.experiment import STAMP, Draft, Experiment
+from hybrid.recipe.stages import CONFIG_RECORD, CORPUS_RECORD, EXPERIMENT, Run, recorded_corpus
 from hybrid.textfile import write_lines
 from hybrid.validation.corpus import ReadCorpus, read_speech
 from hybrid.validation.summary import validate
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from hybrid.model import Model
 
 WARNINGS_SHOWN = 12
+RUN_FILES = "results.json", "report.html", "report-private.html", CONFIG_RECORD, CORPUS_RECORD
 
 
 def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str | None) -> None:
@@ -58,14 +59,8 @@ def _make_way(run: Run) -> None:
     """The models of another corpus are kept, in a folder of their own."""
     other = recorded_corpus(run.exp.root)
     if other and other != run.corpus.resolve():
-        names = [
-            *(stage.name for stage in STAGES),
-            "results.json",
-            "report.html",
-            "report-private.html",
-            "scout",
-            CORPUS_RECORD,
-        ]
+        steps = [path.parent.name for path in run.exp.root.glob(f"*/{STAMP}")]
+        names = [*steps, "data", "features", EXPERIMENT.name, *RUN_FILES]
         say(f"The run on {other} is now in {run.exp.set_aside(names, other.name)}")
     storage.save_json(run.exp.root / CORPUS_RECORD, str(run.corpus.resolve()))
 
@@ -81,9 +76,12 @@ def _check_apart(run: Run, corpus: ReadCorpus) -> None:
 
 
 def _validated(run: Run, model: "Model | None") -> tuple[ReadCorpus, list[str]]:
-    work = run.exp.root / ".cache"
+    work = [*run.exp.donors, run.exp.root][0] / ".cache"
     corpus = read_speech(run.corpus, run.config.corpus, model, work, run.run_commands)
     summary, warnings = validate(corpus), corpus.problems.warnings
+    if run.exp.donors:  # All has been said of the run that this one repeats.
+        corpus.problems.raise_errors()
+        return corpus, summary
     for warning in warnings[:WARNINGS_SHOWN]:
         warn(warning)
     if len(warnings) > WARNINGS_SHOWN:
@@ -111,7 +109,8 @@ def _settled(run: Run, corpus: ReadCorpus, model: "Model | None") -> Sets:
 
     config, states = run.config, [file_state(u.clip.file) for u in utterances]
     lexicon = lexicon_lines(corpus.tokeniser.lexicon(corpus.words_in(utterances)))
-    settings = config.corpus, config.features, config.lang, config.mono, config.seed, str(run.init)
+    reading = replace(config.corpus, train_share=1, fold=(), note="")
+    settings = reading, config.features, config.lang, config.mono, config.seed, str(run.init)
     folder = run.exp.step(
         "scout",
         build,
@@ -135,16 +134,22 @@ def run_stage(run: Run, name: str) -> None:
         from hybrid.model import Model
 
         model = Model(run.init)
+    if (given := run.config.corpus.alignments) and not (run.corpus / given).is_dir():
+        raise HybridError(f"{given}: there is no such folder of Kaldi alignments")
     corpus, summary = _validated(run, model)
     _make_way(run)
     corpus.sets = _settled(run, corpus, model)
+    if fold := run.config.corpus.fold:
+        corpus.sets = with_fold(corpus.sets, *fold)
     lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)
 
     def scored(words: list[str]) -> list[str]:
         return list(filter(corpus.tokeniser.is_spoken, words))
 
     for name, utterances in corpus.sets.items():
-        if name != "train":
+        if name == "train":
+            utterances = share_of(utterances, run.config.corpus.train_share)
+        else:
             utterances = [replace(u, text=" ".join(scored(u.text.split()))) for u in utterances]
         _store_set(exp, name, utterances)
     storage.save_json(

@@ -20,7 +20,7 @@ def adaptations(run: Run) -> Iterator[Series]:
                 errors = storage.load_arrays(run.exp.root / step / "errors.npz")
                 words = sum(map(len, prepared.transcripts(run.exp, name)))
                 labels = {"seen": "adapted on", "others": "other utterances"}
-                points = {
+                points: dict[str, Points] = {
                     label: {n: [100 * row.sum() / words] for n, row in enumerate(errors[key])}
                     for key, label in labels.items()
                 }
@@ -54,7 +54,7 @@ def _series(setting: str, rows: list[dict[str, Any]]) -> Iterator[Series]:
             )
             points[row["system"]].setdefault(value, []).append(row[unit])
         held_out = "train's speakers, each fold in turn" if rows[0]["fold"] else name
-        yield Series(f"Tested on {held_out}", setting, unit.upper(), points)
+        yield Series(f"On {held_out}", setting, unit.upper(), dict(points))
 
 
 def sweeps(run: Run) -> Iterator[Series]:

@@ -86,7 +86,7 @@ def _train(run: Run, name: str, features: str, gmm: str, draft: Draft) -> str:
     root, options = run.exp.root, run.config.networks[name]
     speech = _speech(run, options, features, gmm)
     options, pdfs = replace(options, mel_bins=speech.fbank.dim), speech.hmm.num_pdfs
-    start = partial(Network, options, pdfs)
+    start: Callable[[], Network] = partial(Network, options, pdfs)
     if options.teacher:
         teacher, _ = load_network(root / options.teacher / "network.onnx")
         start = partial(Student, options, pdfs, teacher)

@@ -161,6 +161,8 @@ def _network_folder(name: str, exp: Path) -> Path:
     from hybrid.model import model_folder
 
     folder = model_folder(name)
+    if (folder / "front").exists():
+        raise HybridError(f"{name}: a network on fMLLR features cannot be fine-tuned")
     if not (folder / "network.onnx").exists():
         raise HybridError(f"{name}: only networks can be fine-tuned; train a GMM anew instead")
     if folder.resolve().is_relative_to(exp.resolve()):

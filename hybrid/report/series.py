@@ -60,11 +60,9 @@ class Series:
 
     def blocks(self) -> Iterator[Block]:
         name = f"{self.unit}-{self.variable or 'repeats'}".lower()
-        rows: list[dict[str, Cell]] = [
-            {"Line": line}
-            | ({self.variable: value} if self.variable else {})
-            | {self.unit: fmean(rates), "Lowest": min(rates), "Highest": max(rates)}
-            for line, value, rates in self._each()
-        ]
+        rows: list[dict[str, Cell]] = []
+        for line, value, rates in self._each():
+            rows.append({"Line": line, self.variable: value} if self.variable else {"Line": line})
+            rows[-1].update({self.unit: fmean(rates), "Lowest": min(rates), "Highest": max(rates)})
         yield Figure(name, self.caption, self._chart())
         yield Table(name, "The points of this plot.", rows, shown=0)

@@ -87,7 +87,8 @@ def set_size(result: Errors, speakers: Ints) -> str:
 
 
 def bracketed(span: tuple[float, float]) -> str:
-    return "[{:.1f}, {:.1f}]".format(*span)
+    """Resamples that are all alike tell nothing."""
+    return "[{:.1f}, {:.1f}]".format(*span) if span[0] < span[1] else "none"
 
 
 def _rate_cells(results: Sequence[Errors], speakers: Ints) -> list[str]:

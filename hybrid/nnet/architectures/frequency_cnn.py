@@ -37,13 +37,20 @@ class Ply(nn.Module):
         # Energy has no place among the bands, so every unit of the first layer sees it.
         self.energy = nn.Linear(inputs, filters, False) if options.energy and not depth else None
 
-    def _limited(self, x: Tensor, bias: Tensor) -> Tensor:
-        """(steps, sections, pool, maps), from (steps, positions, inputs * filter)."""
-        weights = self.weight.view(self.sections, self.maps, -1).mT
-        starts = range(0, self.sections * self.shift, self.shift)
-        sections = torch.stack([x[:, start : start + self.pool].flatten(0, 1) for start in starts])
-        units = torch.bmm(sections, weights).view(self.sections, -1, self.pool, self.maps)
-        return units.transpose(0, 1) + bias.view(-1, self.sections, 1, self.maps)
+    def _full(self, x: Tensor) -> Tensor:
+        """(steps, 1, positions, maps)"""
+        filters = self.weight.view(self.maps, 1, self.filter, -1).permute(0, 3, 1, 2)
+        return nn.functional.conv2d(x[:, None].permute(0, 3, 1, 2), filters).permute(0, 2, 3, 1)
+
+    def _limited(self, x: Tensor) -> Tensor:
+        """(steps, sections, pool, maps)"""
+        filters = self.weight.view(self.sections, self.maps, -1).mT
+        patches = x.unfold(1, self.filter, 1).mT.flatten(2).transpose(0, 1)  # a view, by position
+        reach = (self.sections - 1) * self.shift + 1
+        units = [
+            patches[first : first + reach : self.shift] @ filters for first in range(self.pool)
+        ]
+        return torch.stack(units, 2).transpose(0, 1)
 
     def _pooled(self, units: Tensor) -> Tensor:
         """From (steps, rows, positions, maps) to (steps, sections, maps)."""
@@ -58,12 +65,9 @@ class Ply(nn.Module):
         bias = self.bias
         if self.energy:
             x, bias = x[:, :-1], bias + self.energy(x[:, -1])
-        x = nn.functional.pad(x, (0, 0, 0, self.padding))
-        positions = x.shape[1] - self.filter + 1
-        x = torch.cat([x[:, band : band + positions] for band in range(self.filter)], 2)
-        if self.is_limited:
-            return self._pooled(self._limited(x, bias))
-        return self._pooled((x @ self.weight.T + bias.view(-1, 1, self.maps))[:, None])
+        x = nn.functional.pad(x, (0, 0, 0, self.padding)).contiguous()
+        units = self._limited(x) if self.is_limited else self._full(x)
+        return self._pooled(units + bias.view(-1, units.shape[1], 1, self.maps))
 
 
 class Plies(nn.Module):

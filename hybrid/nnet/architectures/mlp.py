@@ -13,8 +13,13 @@ class Stack(nn.Module):
         self.activation = ACTIVATIONS[options.activation]
         sizes = [inputs, *[options.width] * options.layers]
         self.layers = nn.ModuleList(Stepwise(size, options.width) for size in sizes)
-        for layer in self.layers:
-            initialised(layer.get_parameter("weight"), options.activation)
+        for depth, layer in enumerate(self.layers):
+            is_of_features = not depth and isinstance(front, Window)
+            weight = initialised(
+                layer.get_parameter("weight"), "relu" if is_of_features else options.activation
+            )
+            if options.activation == "sigmoid" and not is_of_features:
+                layer.get_parameter("bias").data = -weight.data.sum(1) / 2  # for inputs around ½
 
     def layer(self, depth: int, h: Tensor) -> Tensor:
         return self.dropout(self.activation(self.layers[depth](h)))
