@@ -1,9 +1,9 @@
 """Reading TOML files over the default settings."""
 
 import math
-import re
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import Field, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from types import UnionType
@@ -99,17 +99,6 @@ def _overridden(defaults: Any, table: dict[str, Any], within: tuple[str, ...] = 
     return replace(defaults, **changes)
 
 
-def _line_of(text: str, keys: tuple[str, ...]) -> int:
-    """tomllib keeps no positions, so this finds each key in turn, outside comments."""
-    text, position = re.sub("#.*", "", text), 0
-    for key in keys:
-        if found := re.compile(rf"""(?<![\w-]){re.escape(key)}["']?\s*[]=.]""").search(
-            text, position
-        ):
-            position = found.start()
-    return text.count("\n", 0, position) + 1
-
-
 def _with_networks(config: Config, tables: dict[str, dict[str, Any]]) -> Config:
     """A network that is `like` another has that one's final settings, but for its own."""
 
@@ -150,16 +139,31 @@ def _holds(table: Any, keys: tuple[str, ...]) -> bool:
     )
 
 
+def _line_of(text: str, keys: tuple[str, ...]) -> int:
+    """tomllib keeps no positions, so this reads ever more lines until the keys are there."""
+    lines, read = text.split("\n"), 0
+    for count in range(1, len(lines) + 1):
+        with suppress(tomllib.TOMLDecodeError):  # within a value of several lines
+            if _holds(tomllib.loads("\n".join([*lines[:count], ""])), keys):
+                break
+            read = count
+    return read + 1
+
+
+def place_of(sources: Sequence[Source], keys: tuple[str, ...]) -> str:
+    """The file and line that last set `keys`, or else their section."""
+    for own in (keys[:length] for length in range(len(keys), 0, -1)):
+        for source in (source for source in reversed(sources) if _holds(source.table, own)):
+            return f"{source.name}:{_line_of(source.text, own)}" if source.text else source.name
+    return "the config"
+
+
 def build_config(sources: Sequence[Source]) -> Config:
     try:
         return _build(sources)
     except _BadSettingError as bad:
-        message = f'"{".".join(bad.keys)}" {bad.problem}'
-        for keys in (bad.keys, bad.keys[:1]):
-            for source in (s for s in reversed(sources) if _holds(s.table, keys)):
-                line = f":{_line_of(source.text, keys)}" if source.text else ""
-                raise HybridError(f"{source.name}{line}: {message}") from None
-        raise HybridError(message) from None
+        place, setting = place_of(sources, bad.keys), ".".join(bad.keys)
+        raise HybridError(f'{place}: "{setting}" {bad.problem}') from None
 
 
 def read_source(path: Path) -> Source:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from math import ceil
 from typing import get_args
 
 from hybrid.errors import did_you_mean
-from hybrid.settings import Config, GmmName, NetworkOptions
+from hybrid.settings import Config, ExperimentOptions, GmmName, NetworkOptions
 
 GMMS = get_args(GmmName)
 TAKEN = "data", "features", "scout", "original", "previous", "tri3_si"
 _STACKS = "mlp", "highway", "frequency_cnn"
 _ONLY_FOR = {
     "context": ("dnn", "tdnn", "recurrent", *_STACKS),
+    "normalise": ("dnn", "tdnn", "cnn", "recurrent", *_STACKS),
     "deltas": _STACKS,
     "activation": _STACKS,
     "pretraining": ("mlp", "highway"),
@@ -25,12 +27,34 @@ Inconsistency = tuple[tuple[str, ...], str]
 """The keys of a setting, and what is wrong with it."""
 
 
-def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple[str, str]]:
-    options, gmms = config.networks[name], [gmm for gmm in GMMS if gmm in ("mono", *systems)]
+def _of_plies(options: NetworkOptions) -> Iterator[tuple[str, str]]:
+    for setting in ("maps", "filter", "pool", "shift"):
+        if len(getattr(options, setting)) > len(options.sharing):
+            yield setting, 'has a value for each convolution layer, but "sharing" lists fewer'
+    bands, by_layer = options.mel_bins, (options.filter, options.pool, options.shift)
+    for depth in range(len(options.sharing)):
+        size, pool, shift = (values[min(depth, len(values) - 1)] for values in by_layer)
+        if (span := size + pool - 1) > bands:
+            yield "pool", f'and "filter" span {span} bands, but their layer has {bands}'
+        bands = 1 + ceil((bands - span) / shift)
+
+
+def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
     for setting, architectures in _ONLY_FOR.items():
         is_set = getattr(options, setting) != getattr(NetworkOptions(), setting)
         if is_set and options.architecture not in architectures:
             yield setting, f"is only for the architecture(s) {', '.join(architectures)}"
+    if options.architecture == "frequency_cnn":
+        yield from _of_plies(options)
+    if options.bidirectional and options.width % 2:
+        yield "width", "must be even, since each direction has half"
+    if options.look_ahead != NetworkOptions().look_ahead and not options.chunk:
+        yield "look_ahead", 'needs a "chunk" to look beyond'
+
+
+def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple[str, str]]:
+    options, gmms = config.networks[name], [gmm for gmm in GMMS if gmm in ("mono", *systems)]
+    yield from _of_shape(options)
     if (aligner := options.align_from or gmms[-1]) not in gmms:
         yield "align_from", f'is "{aligner}", which "systems" leaves out'
     if options.features == "fmllr":
@@ -46,11 +70,20 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
         if options.teacher not in set(systems[: systems.index(name)]) - set(GMMS):
             yield "teacher", 'must be a network that comes earlier in "systems"'
         own, other = (
-            (o.features, o.mel_bins, o.energy, o.streams, o.align_from or gmms[-1])
+            (o.features, o.mel_bins, o.energy, o.streams, o.normalise, o.align_from or gmms[-1])
             for o in (options, config.networks[options.teacher])
         )
         if own != other:
             yield "teacher", "must have the same features and alignments"
+
+
+def _of_experiment(options: ExperimentOptions) -> Iterator[Inconsistency]:
+    lists = {("sweep", *setting.split(".")): values for setting, values in options.sweep.items()}
+    for keys, values in (lists | {("seeds",): options.seeds}).items():
+        if any(values.count(value) > 1 for value in values):
+            yield ("experiment", *keys), "has a value twice"
+        if keys[1:2] == ("experiment",):
+            yield ("experiment", *keys), "cannot be swept"
 
 
 def inconsistencies(config: Config) -> Iterator[Inconsistency]:
@@ -67,3 +100,4 @@ def inconsistencies(config: Config) -> Iterator[Inconsistency]:
         yield from (((name, key), problem) for key, problem in _of_network(config, name, systems))
     if (fold := config.corpus.fold) and (len(fold) != 2 or not fold[0] <= fold[1] > 1):
         yield ("corpus", "fold"), "must be a part and the number of parts, such as [2, 5]"
+    yield from _of_experiment(config.experiment)

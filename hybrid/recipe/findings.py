@@ -6,8 +6,8 @@ from typing import Any
 
 from hybrid import storage
 from hybrid.recipe import prepared
-from hybrid.recipe.stages import EXPERIMENT, Run
-from hybrid.recipe.variants import SUMMARY
+from hybrid.recipe.stages import Run
+from hybrid.recipe.variants import finished_rows
 from hybrid.report.series import Points, Series
 
 UNITS = "wer", "cer", "per"
@@ -44,7 +44,7 @@ def _series(setting: str, rows: list[dict[str, Any]]) -> Iterator[Series]:
     ]
     for name, unit in dict.fromkeys((r["set"], unit) for r in rows for unit in UNITS if unit in r):
         points: dict[str, Points] = defaultdict(dict)
-        for row in (row for row in rows if row["set"] == name):
+        for row in (row for row in rows if row["set"] == name and unit in row):
             value = (
                 ""
                 if not setting
@@ -58,8 +58,6 @@ def _series(setting: str, rows: list[dict[str, Any]]) -> Iterator[Series]:
 
 
 def sweeps(run: Run) -> Iterator[Series]:
-    """Those of an experiment that is whole, and grew from the systems that are there now."""
-    if EXPERIMENT in run.stages() and run.exp.current(SUMMARY):
-        rows = storage.load_json(run.exp.root / SUMMARY / "results.json")
-        for setting in dict.fromkeys(row["setting"] for row in rows):
-            yield from _series(setting, [row for row in rows if row["setting"] == setting])
+    rows = finished_rows(run)
+    for setting in dict.fromkeys(row["setting"] for row in rows):
+        yield from _series(setting, [row for row in rows if row["setting"] == setting])

@@ -181,10 +181,7 @@ def open_run(
     model = _network_folder(init, exp) if init else None
     run = Run(corpus, [*corpus_sources(corpus), *given], Experiment(exp), model, run_commands)
     if run.config.experiment.sweep:
-        from hybrid.recipe.variants import variants
+        from hybrid.recipe.variants import check_sweep
 
-        for variant in variants(run):
-            build_config(
-                variant.run.sources
-            )  # so that a wrong value stops the run before it starts
+        check_sweep(run)
     return run

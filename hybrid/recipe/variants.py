@@ -11,9 +11,11 @@ from typing import Any
 
 from hybrid import storage
 from hybrid.console import say
-from hybrid.recipe.config import Source, nested
+from hybrid.errors import HybridError
+from hybrid.recipe.config import Source, nested, place_of
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import EXPERIMENT, Run
+from hybrid.settings import Config
 
 SUMMARY = f"{EXPERIMENT.name}/summary"
 
@@ -26,6 +28,14 @@ class Variant:
     seed: int
     fold: int | None
     run: Run
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return {"setting": self.setting, "value": self.value, "seed": self.seed, "fold": self.fold}
+
+
+def _place(run: Run, setting: str) -> str:
+    return place_of(run.sources, ("experiment", "sweep", *setting.split(".")))
 
 
 def variants(run: Run) -> Iterator[Variant]:
@@ -42,17 +52,31 @@ def variants(run: Run) -> Iterator[Variant]:
             + [f"fold={fold}"] * bool(fold)
         )
         folder = run.exp.root / EXPERIMENT.name / re.sub(r"[^\w=.,-]+", "_", ",".join(parts))
-        sources = [*run.sources, *(Source("experiment.sweep", table) for table in tables)]
+        sources = [*run.sources, *(Source(_place(run, setting), table) for table in tables)]
         exp = Experiment(folder, tuple(donors))
         yield Variant(setting, value, seed, fold, replace(run, sources=sources, exp=exp))
         donors.append(folder)
 
 
+def _in_force(run: Run) -> Config:
+    """Its config, less the networks that it does not train."""
+    names = [stage.name for stage in run.stages() if stage.module == "nnet"]
+    return replace(run.config, networks={name: run.config.networks[name] for name in names})
+
+
+def check_sweep(run: Run) -> None:
+    """So that a wrong value stops the run before it starts."""
+    for setting, values in run.config.experiment.sweep.items():
+        own = [_in_force(variant.run) for variant in variants(run) if variant.setting == setting]
+        if len(values) > 1 and own[0] == own[1]:
+            raise HybridError(f'{_place(run, setting)}: "{setting}" changes none of the "systems"')
+
+
 def _rows(variant: Variant) -> Iterator[dict[str, Any]]:
-    exp, keys = variant.run.exp, ("setting", "value", "seed", "fold")
+    exp = variant.run.exp
     for row in storage.load_json(exp.root / "results.json"):
         yield (
-            {key: getattr(variant, key) for key in keys}
+            variant.labels
             | row
             | {
                 "hypotheses": f"{EXPERIMENT.name}/{exp.root.name}/{row['hypotheses']}",
@@ -72,6 +96,22 @@ def run_stage(run: Run, name: str) -> None:
 
     def build(draft: Draft) -> None:
         storage.save_json(draft.folder / "results.json", rows)
+        storage.save_json(draft.folder / "variants.json", [variant.labels for variant in every])
 
     needs = [f"{stage.name}/decode_dev" for stage in run.decoded_systems()]
-    run.exp.step(SUMMARY, build, needs=filter(run.exp.current, needs), settings=rows)
+    run.exp.step(
+        SUMMARY,
+        build,
+        needs=filter(run.exp.current, needs),
+        settings=rows,
+        code=["recipe/variants"],
+    )
+
+
+def finished_rows(run: Run) -> list[dict[str, Any]]:
+    """Empty unless the config's experiment is whole, and grew from the systems now there."""
+    folder = run.exp.root / SUMMARY
+    if not run.exp.current(SUMMARY):
+        return []
+    is_the_same = storage.load_json(folder / "variants.json") == [v.labels for v in variants(run)]
+    return storage.load_json(folder / "results.json") if is_the_same else []

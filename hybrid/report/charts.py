@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from math import isfinite
 
 from hybrid.report.canvas import INK, MUTED, Axis, Canvas, shortened, text_width
@@ -139,20 +139,30 @@ def line_chart(
 ) -> str:
     """Each line's points have a place, a height, and the two ends of a range."""
     places, _, lows, highs = zip(*(point for line in lines.values() for point in line), strict=True)
-    canvas = Canvas(WIDTH, HEIGHT, f"{labels[1]} against {labels[0]}")
-    is_whole = all(place == int(place) for place in places)
-    x = Axis.covering(min(places), max(places), LEFT, WIDTH - 110, 1 if is_whole else 1e-6)
-    y = Axis.covering(min(lows), max(highs), HEIGHT - BOTTOM, 10, least_step=0.01)
+    names = [shortened(name, 160) for name in lines]
+    height = max(HEIGHT, 16 * len(names) + 16)
+    canvas = Canvas(WIDTH, height, f"{labels[1]} against {labels[0]}")
+    right, is_whole = WIDTH - max(map(text_width, names)) - 44, all(p == int(p) for p in places)
+    x = Axis.covering(min(places), max(places), LEFT + 6, right, 1 if is_whole else 1e-6)
+    y = Axis.covering(min(lows), max(highs), height - BOTTOM, 10, least_step=0.01)
     canvas.x_axis(x, y.stop, y.start, labels[0])
     canvas.y_axis(y, x.start, x.stop, labels[1])
-    for row, ((name, line), colour) in enumerate(zip(lines.items(), cycle(LINE_COLOURS))):
-        path = " ".join(f"{x(place):.1f},{y(height):.1f}" for place, height, _, _ in line)
-        canvas.add("polyline", points=path, fill="none", stroke=colour, stroke_width=2)
-        for place, height, low, high in line:
-            canvas.line(x(place), y(low), x(place), y(high), colour)
-            canvas.add(
-                "circle", f"{name}: {height:.2f}", cx=x(place), cy=y(height), r=3, fill=colour
-            )
-        canvas.add("circle", cx=x.stop + 14, cy=16 + 16 * row, r=4, fill=colour)
-        canvas.text(x.stop + 22, 16 + 16 * row, shortened(name, 88), "start")
+    styles = cycle(product(("none", "5 3", "1 3"), LINE_COLOURS))
+    for row, (name, line) in enumerate(zip(names, lines.values(), strict=True)):
+        # Side by side, so that no range hides another.
+        aside, (dashes, colour) = (
+            min(3, 14 / len(lines)) * (row - (len(lines) - 1) / 2),
+            next(styles),
+        )
+        stroke = {"fill": "none", "stroke": colour, "stroke_width": "2", "stroke_dasharray": dashes}
+        path = " ".join(f"{x(place) + aside:.1f},{y(rate):.1f}" for place, rate, _, _ in line)
+        canvas.add("polyline", points=path, **stroke)
+        for place, rate, low, high in line:
+            canvas.line(at := x(place) + aside, y(low), at, y(high), colour)
+            canvas.add("circle", f"{name}: {rate:.2f}", cx=at, cy=y(rate), r=3, fill=colour)
+        level = 16 + 16 * row
+        canvas.add(
+            "polyline", points=f"{right + 16:.1f},{level} {right + 34:.1f},{level}", **stroke
+        )
+        canvas.text(right + 40, level, name, "start")
     return canvas.svg()

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hybrid.report import accuracy, method, mistakes
 from hybrid.report.blocks import Block, Heading, Section, data_uri
+from hybrid.report.series import plots
 from hybrid.report.study import Study, Trial
 from hybrid.report.table import bracketed, rate_intervals
 
@@ -36,8 +37,8 @@ def _sections(study: Study) -> list[Section]:
         "Speakers": for_each_set(accuracy.speakers),
         "Errors": for_each_set(mistakes.error_kinds),
         "Size and time": for_each_set(accuracy.cost),
-        "Experiments": [block for series in study.sweeps for block in series.blocks()],
-        "Speaker adaptation": [block for each in study.adaptations for block in each.blocks()],
+        "Experiments": plots("experiments", study.sweeps),
+        "Speaker adaptation": plots("adaptation", study.adaptations),
         "Training": method.training(study),
         "Worst utterances": for_each_set(mistakes.worst_utterances),
         "Corpus": method.corpus(study),

@@ -1,13 +1,14 @@
 """Error rates that vary with something: a swept setting, or the iterations of adaptation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from hybrid.report.blocks import Block, Cell, Figure, Table
-from hybrid.report.canvas import FAMILY_COLOURS
 from hybrid.report.charts import Bar, bar_chart, line_chart
 
+BAR_COLOUR = "#aab4c2"
+"""Neither family's, since the bars may be of both."""
 Points = dict[float | str, list[float]]
 """At each value, the rate of each repeat: over seeds, or over folds."""
 
@@ -46,7 +47,7 @@ class Series:
             bars = [
                 Bar(
                     f"{name} {value}".strip(),
-                    [(fmean(r), FAMILY_COLOURS["nnet"])],
+                    [(fmean(r), BAR_COLOUR)],
                     (min(r), max(r)),
                 )
                 for name, value, r in self._each()
@@ -58,11 +59,17 @@ class Series:
         }
         return line_chart(lines, (self.variable, label))
 
-    def blocks(self) -> Iterator[Block]:
-        name = f"{self.unit}-{self.variable or 'repeats'}".lower()
-        rows: list[dict[str, Cell]] = []
+    def figure(self) -> Figure:
+        return Figure(f"{self.unit} {self.variable} {self.title}", self.caption, self._chart())
+
+    def rows(self) -> Iterator[dict[str, Cell]]:
+        plot: dict[str, Cell] = {"Plot": self.title, "Rate": self.unit, "By": self.variable}
         for line, value, rates in self._each():
-            rows.append({"Line": line, self.variable: value} if self.variable else {"Line": line})
-            rows[-1].update({self.unit: fmean(rates), "Lowest": min(rates), "Highest": max(rates)})
-        yield Figure(name, self.caption, self._chart())
-        yield Table(name, "The points of this plot.", rows, shown=0)
+            spread = {"Mean": fmean(rates), "Lowest": min(rates), "Highest": max(rates)}
+            yield plot | {"Line": line, "Value": value, **spread}
+
+
+def plots(name: str, every: Sequence[Series]) -> list[Block]:
+    rows = [row for series in every for row in series.rows()]
+    table = Table(name, "The points of these plots.", rows, shown=0)
+    return [*(series.figure() for series in every), table] if every else []
