@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from hybrid.parallel import set_jobs
 from tests.support import ROOT, write
 
 SMALL = """
@@ -13,7 +14,7 @@ tri2 = { passes = 5, gaussians = 500 }
 tri3 = { passes = 5, gaussians = 500 }
 dnn = { epochs = 5, layers = 2, width = 128 }
 cnn = { epochs = 5, layers = 2, width = 64 }
-decode = { lm_weights = [8, 14], word_penalties = [0] }
+decode = { beam = 10, lm_weights = [8, 14], word_penalties = [0] }
 """
 
 
@@ -53,3 +54,9 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Threads gain nothing on models this small, and on a busy machine wait for each other."""
+    set_jobs(1)

@@ -1,57 +1,89 @@
+import shutil
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 
 from hybrid import storage
-from hybrid.features.utterances import Utterances
-from hybrid.hmm.model import IDS_PER_PDF, Hmm
 from hybrid.nnet import model
 from hybrid.nnet.augment import Augmenter
-from hybrid.nnet.examples import Examples, LabelledSpeech, log_priors
+from hybrid.nnet.examples import Examples, log_priors
 from hybrid.nnet.export import export, is_quantised, load_network, quantise
 from hybrid.nnet.muon import orthogonalised
 from hybrid.nnet.networks import Network
 from hybrid.nnet.training import NetworkTrainer
-from hybrid.settings import FeatureOptions, NetworkOptions
+from hybrid.settings import Architecture, NetworkOptions
 
-FEATURES = FeatureOptions(8000, mel_bins=20)
-SMALL = NetworkOptions(mel_bins=20, layers=2, width=16, epochs=4, learning_rate=0.02)
+SMALL = NetworkOptions(mel_bins=20, layers=2, width=16, epochs=3, learning_rate=0.02)
+PRIORS = np.log([0.1, 0.2, 0.7])
+SHAPES = {
+    **{name: {"architecture": name} for name in ("dnn", "cnn", "convnext", "tdnn")},
+    "mlp": {"architecture": "mlp", "context": 2},
+    "highway": {"architecture": "highway", "activation": "sigmoid", "context": 1},
+    "full+limited": {
+        "architecture": "frequency_cnn", "context": 1, "energy": True, "deltas": True,
+        "sharing": ("full", "limited"), "maps": (4,), "filter": (5, 2), "pool": (3, 2),
+    },
+    "limited average": {
+        "architecture": "frequency_cnn", "context": 1, "energy": True,
+        "sharing": ("limited",), "maps": (4,), "pool": (2,), "pooling": "average",
+    },
+    "lstm": {"architecture": "recurrent", "context": 1},
+    "bgru": {"architecture": "recurrent", "context": 1, "cell": "gru", "bidirectional": True},
+    "chunked": {
+        "architecture": "recurrent", "context": 1, "layers": 1,
+        "bidirectional": True, "chunk": 16, "look_ahead": 6,
+    },
+}  # fmt: skip
 
 
 @pytest.fixture(scope="module")
-def speech():
-    """Each of three pdfs lights up a third of the bands."""
-    rng = np.random.default_rng(0)
-    pdfs = rng.integers(3, size=2000).repeat(20)
-    frames = rng.normal(5 + 8 * (np.arange(20) // 7 == pdfs[:, None])).astype("f4")
-    return LabelledSpeech(
-        Utterances.join(np.split(frames, 100), [0] * 100),
-        FEATURES,
-        1 + pdfs * IDS_PER_PDF,
-        Hmm.monophones(3),
-    )
+def exported(tmp_path_factory):
+    """Gives the network of a shape, and its file. An export takes seconds, so each is made once."""
+
+    @cache
+    def made(shape):
+        torch.manual_seed(0)
+        network = Network(replace(SMALL, **SHAPES[shape]), 3)
+        network(torch.randn(2, 50, network.options.inputs))  # moves batch norm's statistics
+        export(network, PRIORS, path := tmp_path_factory.mktemp("onnx") / "network.onnx")
+        return network.eval(), path
+
+    return made
 
 
-@pytest.mark.parametrize("architecture", ["dnn", "cnn", "convnext"])
-def test_onnx_in_blocks_is_the_network_over_the_priors(architecture, tmp_path, monkeypatch):
-    monkeypatch.setattr(model, "BLOCK_FRAMES", 40)
-    network = Network(replace(SMALL, architecture=architecture), 3).eval()
-    priors = np.log([0.1, 0.2, 0.7])
-    export(network, priors, tmp_path / "network.onnx")
-    exported = model.NetworkModel(tmp_path / "network.onnx")
-    assert b".py" not in (tmp_path / "network.onnx").read_bytes()
-    for count in (1, 2, 41, 233):
-        frames = 10 * np.random.default_rng(0).standard_normal((count, 20), "f4")
+def floats(network):
+    return {name: w for name, w in network.state_dict().items() if w.is_floating_point()}
+
+
+def test_every_architecture_is_tried():
+    assert {shape["architecture"] for shape in SHAPES.values()} == set(get_args(Architecture))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_onnx_in_blocks_is_the_network_over_the_priors(shape, exported, monkeypatch):
+    network, path = exported(shape)
+    if network.options.architecture != "recurrent":
+        monkeypatch.setattr(model, "BLOCK_FRAMES", 40)
+    acoustic = model.NetworkModel(path)
+    assert b".py" not in path.read_bytes()
+    for count in (1, 2, 16, 41, 233):
+        size = count, network.options.inputs
+        frames = 10 * np.random.default_rng(0).standard_normal(size, "f4")
         expected = network(torch.tensor(frames)[None])[0].detach().numpy()[:count]
-        found = np.concatenate([block.table for block in exported.scores(frames)])
-        np.testing.assert_allclose(found, 2.5 * (expected - 0.7 * priors), atol=1e-3)
+        found = np.concatenate([block.table for block in acoustic.scores(frames)])
+        np.testing.assert_allclose(found, 2.5 * (expected - 0.7 * PRIORS), atol=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["dnn", "cnn", "convnext"])
-def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, tmp_path):
-    options = replace(SMALL, architecture=architecture)
+@pytest.mark.parametrize(
+    "shape", [s for s in SHAPES if s not in ("tdnn", "limited average", "lstm", "bgru")]
+)
+def test_training_learns_and_resumes_to_the_same_weights(shape, speech, tmp_path):
+    options = replace(SMALL, **SHAPES[shape], dropout=0.05, augment=shape in ("cnn", "convnext"))
     whole, first, second = (
         NetworkTrainer(lambda: Network(options, speech.hmm.num_pdfs), options, seed=1)
         for _ in range(3)
@@ -68,7 +100,7 @@ def test_training_learns_and_resumes_to_the_same_weights(architecture, speech, t
 
 
 def test_augmentation_keeps_labels_with_their_frames(speech):
-    augment, rng = Augmenter(speech.fbank, FEATURES, True), np.random.default_rng(0)
+    augment, rng = Augmenter(speech.fbank, speech.options, SMALL), np.random.default_rng(0)
     results = [augment(rng, speech.fbank[0], speech.pdfs[:400]) for _ in range(50)]
     frames, labels = (np.concatenate(side) for side in zip(*results, strict=True))
     assert frames.dtype == np.float32
@@ -97,16 +129,18 @@ def test_convnext_looks_at_most_300_ms_ahead(layers):
     assert not frames.grad[0, 129:].any()
 
 
-@pytest.mark.parametrize("architecture", ["cnn", "convnext"])
-def test_weights_come_back_from_onnx(architecture, speech, tmp_path):
-    network, path = Network(replace(SMALL, architecture=architecture), 3), tmp_path / "a.onnx"
-    export(network, np.log([0.1, 0.2, 0.7]), path)
-    for quantised, tolerance in ((False, 0), (True, 0.01)):
-        if quantised:
-            quantise(path, [speech.fbank[0]])
-        loaded, priors = load_network(path)
-        assert is_quantised(path) == quantised
-        np.testing.assert_allclose(np.exp(priors), [0.1, 0.2, 0.7], rtol=1e-6)
-        torch.testing.assert_close(
-            loaded.state_dict(), network.state_dict(), atol=tolerance, rtol=0
-        )
+@pytest.mark.parametrize("shape", SHAPES)
+def test_weights_come_back_from_onnx(shape, exported):
+    network, path = exported(shape)
+    loaded, priors = load_network(path)
+    assert not is_quantised(path)
+    np.testing.assert_allclose(priors, PRIORS, rtol=1e-6)
+    torch.testing.assert_close(floats(loaded), floats(network), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("shape", ["cnn", "convnext"])
+def test_weights_come_back_from_int8(shape, exported, speech, tmp_path):
+    network, path = exported(shape)
+    quantise(path := Path(shutil.copy(path, tmp_path)), [speech.fbank[0]])
+    assert is_quantised(path)
+    torch.testing.assert_close(floats(load_network(path)[0]), floats(network), atol=0.01, rtol=0)

@@ -10,12 +10,12 @@ import pytest
 
 from hybrid import storage
 from hybrid.recipe import prepared
+from hybrid.recipe.config import Source
 from hybrid.recipe.decoding import decode_system
 from hybrid.recipe.report import write_report
 from hybrid.recipe.report_study import gather
 from hybrid.recipe.results import results_table, scored_sets, write_results
 from hybrid.recipe.stages import open_run
-from hybrid.settings import ReportOptions
 from tests.support import write, write_wav
 
 
@@ -25,7 +25,7 @@ def run(finished_run, small_corpus, tmp_path):
 
 
 def asking(run, **options):
-    return replace(run, config=replace(run.config, report=ReportOptions(**options)))
+    return replace(run, sources=[*run.sources, Source("flags", {"report": options})])
 
 
 def rows(run):
@@ -39,6 +39,7 @@ def decode_with_mono(run, **sets):
         text = json.dumps([asdict(utterance) for utterance in utterances])
         folder = run.exp.step(f"data/{name}", lambda draft: None)
         write(folder / prepared.UTTERANCES, text)
+        storage.save_json(folder / prepared.PLACES, [u.where for u in utterances])
     shutil.rmtree(run.exp.root / "data/test")
     storage.save_json(run.exp.root / prepared.SETS, list(sets))
     decode_system(run, "mono")
@@ -55,6 +56,9 @@ def edit_distance(said, heard):
 
 def test_characters_and_phones_are_scored_on_request(run):
     assert not {"cer", "per"} & rows(run)[0].keys()
+    for system in ("tri1", "tri2", "dnn"):
+        shutil.rmtree(run.exp.root / system / "decode_dev")
+        shutil.rmtree(run.exp.root / system / "decode_test")
     run = asking(run, cer=True, per=True)
     printed = results_table(run)
     assert "test CER  test PER" in printed[0]
@@ -64,10 +68,10 @@ def test_characters_and_phones_are_scored_on_request(run):
         errors = sum(map(edit_distance, said, ("".join(line.split()[1:]) for line in lines)))
         # sclite's weights can cost it an error more than the fewest.
         assert row["cer"] == pytest.approx(100 * errors / len("".join(said)), rel=0.05, abs=0.01)
-        assert row["per"] == pytest.approx(row["cer"], rel=0.5, abs=1)
+        assert row["cer"] < row["per"] < 60  # Spanish is spelt as it sounds, and the words help
         if row["set"] == "test":
-            (line,) = [line for line in printed if line.startswith(f"{row['system']} ")]
-            assert line.split()[-4:-2] == [f"{row['cer']:.2f}", f"{row['per']:.2f}"]
+            line = next(line for line in printed if line.startswith(f"{row['system']} "))
+            assert line.split()[-2:] == [f"{row['cer']:.2f}", f"{row['per']:.2f}"]
     counted = run.exp.steps_done
     write_results(run)
     assert run.exp.steps_done == counted

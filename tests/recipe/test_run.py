@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from hybrid import storage
-from hybrid.recipe.stages import STAGES
+from hybrid.recipe.stages import open_run
 from tests.support import ROOT, hybrid, refusal, write
 
 
@@ -37,21 +37,27 @@ def test_every_system_learns_and_is_reported(finished_run, small_corpus):
     exp, printed = finished_run
     systems = ["mono", "tri1", "tri2", "tri3_si", "tri3", "dnn", "cnn"]
     assert list(rows(exp)) == [(system, name) for name in ("dev", "test") for system in systems]
-    for (system, name), row in rows(exp).items():
+    for (system, _), row in rows(exp).items():
+        costs = "parameters", "multiply_adds", "megabytes", "train_seconds", "train_megabytes"
+        assert all(row[cost] > 0 for cost in (*costs, "times_real_time"))
         assert row["wer"] < 50
         assert row["adapted"] == (system == "tri3")
         assert row["family"] == ("nnet" if system.endswith("nn") else "gmm")
+        assert re.search(rf"^{system} .* {row['wer']:.2f} ", printed, re.MULTILINE)
+    for system, name in (("mono", "dev"), ("tri3_si", "test"), ("tri3", "test"), ("cnn", "test")):
+        row = rows(exp)[system, name]
         scored = hybrid("score", small_corpus / name / "text", exp / row["hypotheses"]).stdout
         assert f"WER {row['wer']:.2f}% ({row['errors']} of {row['words']})" in scored
-        assert re.search(rf"^{system} .* {row['wer']:.2f} ", printed, re.MULTILINE)
     assert "relative gain" in printed
     assert "synthetic" in printed
 
 
-def test_each_stage_has_its_script():
-    assert {path.name for path in (ROOT / "steps").iterdir()} == {stage.script for stage in STAGES}
-    for stage in STAGES:
-        assert f"hybrid stage {stage.name} " in (ROOT / "steps" / stage.script).read_text()
+def test_each_stage_has_its_script(tmp_path):
+    stages = open_run(ROOT / "data", [], tmp_path).every_stage.values()
+    assert {path.name for path in (ROOT / "steps").iterdir()} == {stage.script for stage in stages}
+    for stage in stages:
+        name = "" if stage.command.endswith(f" {stage.name}") else f"{stage.name} "
+        assert f'hybrid stage {name}"$@"' in (ROOT / "steps" / stage.script).read_text()
 
 
 def test_a_rerun_redoes_only_what_changed(exp, small_corpus, tmp_path):

@@ -15,6 +15,7 @@ from hybrid.corpus.utterance import Clip, Utterance
 from hybrid.report.blocks import Table
 from hybrid.report.canvas import Axis
 from hybrid.report.page import render
+from hybrid.report.series import Series
 from hybrid.report.sound import spectrogram
 from hybrid.report.study import Excerpt, Output, Span, Study, System, Trial
 from hybrid.report.table import SystemResult, table_lines
@@ -150,6 +151,20 @@ def test_any_size_gives_a_small_page_of_sound_plots(shape):
             assert not re.search(rb'[",](nan|inf)|width="-', contents)
         elif name.startswith("speakers"):
             assert len(rows_in(contents)) == 1 + shape.get("speakers", 12)
+
+
+@pytest.mark.parametrize("values", [(2, 4), (0.25,), ("max", AWKWARD[0]), (1, "[1, 2]"), ("",)])
+@pytest.mark.parametrize("lines", [1, 30])
+def test_a_sweep_of_any_values_is_plotted_with_its_means_and_ranges(values, lines):
+    points = {f"net{n}": {value: [n, n + 1.0, n + 5.0] for value in values} for n in range(lines)}
+    files = downloads(render(replace(study_of(1, 1), sweeps=[Series("T", "pool", "PER", points)])))
+    assert [
+        (row[3], row[4], *map(float, row[5:])) for row in rows_in(files["experiments.csv"])[1:]
+    ] == [(f"net{n}", str(value), n + 2, n, n + 5) for n in range(lines) for value in values]
+    (plot,) = (ElementTree.fromstring(file) for name, file in files.items() if "pool" in name)
+    texts = [text for text in plot.findall("{*}text") if text.text.startswith("net")]
+    assert len(texts) >= lines
+    assert all(float(text.get("y")) < float(plot.get("height")) for text in texts)
 
 
 def test_ticks_are_few_and_cover_the_values():
