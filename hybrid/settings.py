@@ -135,6 +135,8 @@ class NetworkOptions(TrainingOptions):
     mel_bins: int = within(40, 16, 64)
     energy: bool = False
     """Adds the log energy of each frame to its fbank."""
+    normalise: Literal["utterance", "speaker"] = "utterance"
+    """Over what each band is normalised. A speaker's mean is better for very short utterances."""
     deltas: bool = False
     """Adds first and second differences, for mlp, highway and frequency_cnn."""
     context: int = within(10, 0, 50)
@@ -148,8 +150,12 @@ class NetworkOptions(TrainingOptions):
     epochs: int = within(26, 1)
     learning_rate: float = within(0.005, 1e-7, 1)
     """The peak of the one-cycle schedule."""
+    weight_decay: float = within(0.1, 0, 1)
+    """Sigmoid units want less of it, and a higher learning rate."""
     augment: bool = True
     """Draws new words, voices, rooms, noise and masks in every epoch."""
+    distorted_share: float = within(1.0, 0, 1)
+    """The rest get only new words and voices, which suits a small network or a short training."""
     batch_size: int = within(16, 2, 4096)
     """In chunks of 1.5 s."""
 

@@ -118,6 +118,8 @@ class Augmenter:
     def __call__(self, rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
         """A network's input (frames, bins) and its labels, from those of a plain utterance."""
         frames, labels = change_voice(rng, frames, labels)
+        if (share := self._network.distorted_share) < 1 and rng.random() >= share:
+            return network_input(frames, self._network), labels
         bins = frames.shape[1]
         energies = np.exp(change_delivery(rng, frames))
         if rng.random() < 0.4:

@@ -1,7 +1,7 @@
 """What a network learns from: aligned speech, in batches that are drawn afresh for each epoch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from hybrid.arrays import Floats, Ints, owners
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
 from hybrid.nnet.augment import Augmenter, perturb
-from hybrid.nnet.inputs import network_input
+from hybrid.nnet.inputs import less_speaker_means, network_input
 from hybrid.nnet.recombine import recombined
 from hybrid.settings import FeatureOptions, NetworkOptions
 
@@ -42,6 +42,7 @@ class LabelledSpeech:
 
 class Examples:
     def __init__(self, speech: LabelledSpeech, options: NetworkOptions) -> None:
+        speech = replace(speech, fbank=less_speaker_means(speech.fbank, options))
         self.speech, self.options = speech, options
         self._augmenter: Callable[[np.random.Generator, Floats, Ints], Batch] | None = None
         if options.augment and options.features == "fmllr":

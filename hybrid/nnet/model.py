@@ -13,7 +13,7 @@ from hybrid import storage
 from hybrid.arrays import Floats
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
-from hybrid.nnet.inputs import network_input
+from hybrid.nnet.inputs import less_speaker_means, network_input
 from hybrid.search.scores import Scores
 from hybrid.settings import NetworkOptions
 
@@ -43,6 +43,7 @@ class NetworkModel:
     def prepare(self, features: Utterances) -> Utterances:
         if self.options.features == "fmllr":
             raise HybridError("a network on fMLLR features cannot be used here; pick one on fbank")
+        features = less_speaker_means(features, self.options)
         return features.map(lambda frames: network_input(frames, self.options))
 
     def scores(self, frames: Floats) -> Iterator[Scores]:

@@ -32,6 +32,9 @@ class Phase(Trainable):
         self.visible_bias = nn.Parameter(self.weight.new_zeros(self.weight.shape[1]))
         self.softmax = Stepwise(network.output.in_features, network.output.out_features)
 
+    def start_on(self, features: Tensor) -> None:
+        """Sets the first weights, given a batch."""
+
     @torch.no_grad()
     def visible(self, features: Tensor) -> Tensor:
         return self.stack.eval()(features, self.depth)
@@ -56,9 +59,13 @@ class Discriminative(Phase):
 
 
 class Generative(Phase):
-    def __init__(self, network: Network, depth: int) -> None:
-        super().__init__(network, depth)
+    """It starts from small weights, and biases that give each visible unit its mean."""
+
+    def start_on(self, features: Tensor) -> None:
+        mean = self.visible(features.to(self.weight.device)).mean((0, 1))
+        self.visible_bias.data = mean.logit(1e-3) if self.depth and self.is_sigmoid else mean
         nn.init.normal_(self.weight, std=INITIAL_SPREAD)
+        self.layer.get_parameter("bias").data = -self.weight.data @ mean
 
 
 class Rbm(Generative):
@@ -131,5 +138,7 @@ def pretrain(network: Network, batches: Epoch, seed: int) -> Iterator[list[float
     schedule = replace(options, epochs=options.pretraining_epochs, learning_rate=LEARNING_RATE)
     for depth in range(options.layers + 1):
         phase = partial(PHASES[options.pretraining], network, depth)
-        yield list(NetworkTrainer(phase, schedule, seed).train(lambda _: batches))
+        trainer = NetworkTrainer(phase, schedule, seed)
+        trainer.network.start_on(torch.as_tensor(next(iter(batches))[0]))
+        yield list(trainer.train(lambda _: batches))
     network.train()

@@ -16,7 +16,6 @@ from hybrid.parallel import jobs
 from hybrid.settings import NetworkOptions
 
 WARM_UP_SHARE = 0.1
-WEIGHT_DECAY = 0.1
 GRADIENT_LIMIT = 2.0
 Learner = TypeVar("Learner", bound=Trainable)
 
@@ -50,8 +49,10 @@ class NetworkTrainer(Generic[Learner]):
         self.network = make_network().to(self.device)
         hidden = [p for p in self.network.hidden_matrices() if p.requires_grad]
         others = [p for p in self.network.parameters() if all(p is not h for h in hidden)]
-        adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
-        self.optimisers = [adam, Muon(hidden, WEIGHT_DECAY)] if hidden else [adam]
+        adam = torch.optim.AdamW(
+            others, betas=(0.9, 0.98), weight_decay=options.weight_decay, fused=True
+        )
+        self.optimisers = [adam, Muon(hidden, options.weight_decay)] if hidden else [adam]
         self.epochs_done = 0
 
     def _step(self, batch: Batch, done: float) -> float:
