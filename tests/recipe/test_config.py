@@ -124,4 +124,6 @@ def test_a_parent_can_be_swept_for_the_sake_of_its_heirs(tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.toml")), ids=lambda path: path.name)
 def test_shipped_configs_are_valid(path, tmp_path):
-    assert open_run(tmp_path, [read_source(path)], tmp_path).config != Config()
+    """One whose name extends another's is given after it."""
+    files = [base for base in sorted(path.parent.glob("*.toml")) if path.stem.startswith(base.stem)]
+    assert open_run(tmp_path, list(map(read_source, files)), tmp_path).config != Config()
