@@ -206,9 +206,9 @@ class FinetuneOptions(TrainingOptions):
 @dataclass(frozen=True)
 class AdaptOptions:
     iterations: int = within(10, 1, 1000)
-    learning_rate: float = within(0.001, 1e-7, 1)
-    confidence: float = within(0.9, 0, 1)
-    """Only the frames whose word is at least this likely are learnt from."""
+    learning_rate: float = within(0.004, 1e-7, 1)
+    share: float = within(0.5, 0.01, 1)
+    """Of the instances of each word that is recognised, the surest this many are learnt from."""
     augment: bool = True
 
 

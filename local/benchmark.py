@@ -57,7 +57,9 @@ def race(corpus: Path, kaldi_recipe: Path | None, out: Path) -> list[str]:
         seconds, _ = measure([*command, *RACE], corpus, exp := out / f"race_{name}")
         speed = f", {kaldi / seconds:.1f} times Kaldi's speed" if kaldi else ""
         lines.append(f"{name} to SAT: {seconds:.1f} s{speed}; test WER {error_rates(exp)}")
-    return lines
+    network = ["--config", str(ROOT / "conf/kaldi_an4_dnn.toml"), "--stage", "fmllr"]
+    seconds, _ = measure([str(ROOT / "run.sh"), *RACE[:2], *network], corpus, exp)
+    return [*lines, f"then a network on fMLLR: {seconds:.1f} s; test WER {error_rates(exp)}"]
 
 
 def main() -> None:

@@ -40,9 +40,10 @@ def adapt(arguments: Namespace) -> None:
     with needing_torch("adapt"):
         from hybrid.adaptation import Adapter
 
-    adapter = Adapter(recognizer, config.adapt, config.seed)
-    seconds = adapter.learn(arguments.audio, arguments.channel, arguments.out)
-    say(f"{arguments.out}: learnt from {seconds:.0f} s of words; give it to transcribe --speaker")
+    Adapter(recognizer, config.adapt, config.seed).learn(
+        arguments.audio, arguments.channel, arguments.out
+    )
+    say(f"{arguments.out}: give it to transcribe --speaker")
 
 
 def g2p(arguments: Namespace) -> None:

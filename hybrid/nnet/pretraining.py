@@ -1,5 +1,6 @@
 """Greedy pretraining of a stack of layers, one at a time, in the ordinary training loop."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -114,6 +115,12 @@ class Autoencoder(Generative):
 
 class SparseAutoencoder(Generative):
     """It restores its input, with each unit's mean activity drawn toward SPARSITY."""
+
+    def start_on(self, features: Tensor) -> None:
+        super().start_on(features)
+        self.layer.get_parameter("bias").data += (
+            math.log(SPARSITY / (1 - SPARSITY)) * self.is_sigmoid
+        )
 
     def loss(self, features: Tensor, pdfs: Tensor, /) -> Tensor:
         hidden = self.hidden(data := self.visible(features))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hybrid import storage
 from hybrid.adaptation import Adapter
-from hybrid.arrays import Floats, Ints
+from hybrid.arrays import Ints
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.model import NetworkModel
 from hybrid.recipe import prepared
@@ -15,6 +15,7 @@ from hybrid.recipe.features import load_features, step_name
 from hybrid.recipe.stages import Run
 from hybrid.recognizer import Pass, Recognizer
 from hybrid.report.wer import Errors
+from hybrid.search.scores import AcousticModel
 
 PARTS = 4
 """A speaker's utterances are dealt into this many. Each in turn is kept out of adaptation."""
@@ -30,13 +31,14 @@ def _errors_by_iteration(
     """(iterations + 1, utterances), from the unadapted model on."""
     recognizer, tuning = adapter.recognizer, adapter.model.tuning
     heard = adapter.model.acoustic.prepare(own)
-    speech = adapter.labelled(_some(own, learnt)) if len(learnt) else None
-    enough = speech and adapter.seconds_in(speech) >= adapter.FEWEST_SECONDS
-    rows, unadapted = [], dict[str, Floats]()
-    for gates in [unadapted, *(adapter.train(speech) if speech and enough else ())]:
-        turn = Pass(NetworkModel(adapter.path, gates), heard)
-        (paths,) = recognizer.search(turn, tuning.beam, [tuning.first_pass])
-        rows.append(Errors.between(references, recognizer.spell(paths)).errors)
+
+    def errors_of(model: AcousticModel) -> Ints:
+        (paths,) = recognizer.search(Pass(model, heard), tuning.beam, [tuning.first_pass])
+        return Errors.between(references, recognizer.spell(paths)).errors
+
+    rows = [errors_of(adapter.model.acoustic)]
+    if len(learnt) and (speech := adapter.labelled(_some(own, learnt))):
+        rows += [errors_of(NetworkModel(adapter.path, gates)) for gates in adapter.train(speech)]
     return np.array(rows + rows[-1:] * (adapter.options.iterations + 1 - len(rows)))
 
 

@@ -139,6 +139,8 @@ def run_stage(run: Run, name: str) -> None:
     corpus, summary = _validated(run, model)
     _make_way(run)
     corpus.sets = _settled(run, corpus, model)
+    if (folds := run.config.experiment.folds) and not run.exp.donors:
+        with_fold(corpus.sets, 1, folds)  # so that too many stop the run before it trains
     if fold := run.config.corpus.fold:
         corpus.sets = with_fold(corpus.sets, *fold)
     lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)

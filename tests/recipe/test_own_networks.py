@@ -24,7 +24,7 @@ from tests.support import ROOT, hybrid, refusal, spoken, write, write_pair, writ
 
 CONFIG = """
 systems = ["mono", "tri1", "tri2", "tri3", "dnn", "thin", "on-fmllr"]
-adapt = { iterations = 1, confidence = 0.5, augment = false }
+adapt = { iterations = 1, share = 1, augment = false }
 
 [thin]
 like = "on-fmllr"
@@ -43,7 +43,7 @@ epochs = 3
 learning_rate = 0.01
 augment = false
 """
-VOICE = sorted((ROOT / "data/audio/af_sarah0").iterdir())[:6]
+VOICE = sorted((ROOT / "data/audio/af_sarah0").iterdir())
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_mistakes_in_adapting_get_one_clear_line(trained, speaker, tmp_path):
     adapter = Adapter(Recognizer(thin), AdaptOptions(), seed=0)
     silence = write_wav(tmp_path / "silence.wav", np.zeros(40000))
     brief = write_wav(tmp_path / "brief.wav", spoken("test")[0][2][:16000])
-    for audio, message in ((silence, "no speech"), (brief, "3 s are needed; add recordings")):
+    for audio, message in ((silence, "no speech"), (brief, "under 3 s of words")):
         with pytest.raises(HybridError, match=message):
             adapter.learn([audio], None, out)
     assert not out.exists()

@@ -6,7 +6,6 @@ The frames of a window, and their deltas, are the input maps. Activations are (s
 import torch
 from torch import Tensor, nn
 
-from hybrid.errors import HybridError
 from hybrid.nnet.architectures.mlp import Stack
 from hybrid.nnet.layers import ACTIVATIONS, Window, initialised
 from hybrid.settings import NetworkOptions
@@ -25,8 +24,6 @@ class Ply(nn.Module):
         self.activation, self.pooling = ACTIVATIONS[options.activation], options.pooling
         self.is_limited = options.sharing[depth] == "limited"
         span = self.filter + self.pool - 1
-        if span > bands:
-            raise HybridError(f"filter and pool span {span} bands, but their layer has {bands}")
         self.shift, self.sections = shift, 1 + -(-(bands - span) // shift)
         self.padding = (self.sections - 1) * shift + span - bands
         filters = self.maps * (self.sections if self.is_limited else 1)
