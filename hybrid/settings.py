@@ -233,7 +233,23 @@ class ReportOptions:
     """Leaves audio, transcripts and the names of speakers out of `report.html`."""
 
 
-NETWORKS = {"dnn": NetworkOptions(width=320, epochs=10), "cnn": NetworkOptions(architecture="cnn")}
+NETWORKS = {
+    "dnn": NetworkOptions(width=320, epochs=10),
+    "cnn": NetworkOptions(architecture="cnn"),
+    "bgru": NetworkOptions(
+        architecture="recurrent",
+        cell="gru",
+        bidirectional=True,
+        context=4,
+        layers=2,
+        width=128,
+        normalise="speaker",
+        distorted_share=0.4,
+        batch_size=8,
+        epochs=8,
+        learning_rate=0.01,
+    ),
+}
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,9 @@ def load(path: Path, kind: type[T]) -> T:
 
 def save_json(path: Path, value: Any) -> None:
     with replacing(path) as draft:
-        draft.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")
+        draft.write_text(
+            json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8", "backslashreplace"
+        )
 
 
 def load_json(path: Path) -> Any:

@@ -82,4 +82,6 @@ def numbered_lines(path: Path, *, compose_accents: bool = True) -> Iterator[tupl
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "backslashreplace", newline="\n")
+    path.write_text(
+        "".join(f"{line}\n" for line in lines), "utf-8", "backslashreplace", newline="\n"
+    )

@@ -14,6 +14,7 @@ from hybrid.adaptation import Adapter
 from hybrid.errors import HybridError
 from hybrid.model import Model
 from hybrid.recipe.config import Source
+from hybrid.recipe.consistency import GMMS
 from hybrid.recipe.report import write_report
 from hybrid.recipe.results import results_table
 from hybrid.recipe.stages import open_run, recorded_sources
@@ -89,6 +90,14 @@ def test_a_network_on_fmllr_features_works_from_a_copy_of_its_folder(trained, tm
     hybrid("align", model, audio, tmp_path / "out", "--jobs", 1)
     (row,) = json.loads((tmp_path / "out/alignments.json").read_bytes())
     assert [word["word"] for word in row["words"]] == text.split()
+
+
+def test_the_report_aligns_its_examples_when_such_a_network_is_best(trained, tmp_path):
+    exp = shutil.copytree(trained[0], tmp_path / "exp")
+    config = write(tmp_path / "c.toml", CONFIG.replace('"dnn", "thin", ', ""))
+    quiet = write(tmp_path / "d.toml", "".join(f"{gmm}.decode = false\n" for gmm in GMMS))
+    hybrid("results", "--exp", exp, "--config", config, "--config", quiet)
+    assert "Word error rate of on-fmllr" in (exp / "report.html").read_text("utf-8")
 
 
 def test_adaptation_is_measured_from_the_unadapted_decode_on(
