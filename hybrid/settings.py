@@ -236,19 +236,6 @@ class ReportOptions:
 NETWORKS = {
     "dnn": NetworkOptions(width=320, epochs=10),
     "cnn": NetworkOptions(architecture="cnn"),
-    "bgru": NetworkOptions(
-        architecture="recurrent",
-        cell="gru",
-        bidirectional=True,
-        context=4,
-        layers=2,
-        width=128,
-        normalise="speaker",
-        distorted_share=0.4,
-        batch_size=8,
-        epochs=8,
-        learning_rate=0.01,
-    ),
 }
 
 

@@ -14,7 +14,6 @@ tri2 = { passes = 5, gaussians = 500 }
 tri3 = { passes = 5, gaussians = 500 }
 dnn = { epochs = 5, layers = 2, width = 128 }
 cnn = { epochs = 5, layers = 2, width = 64 }
-bgru = { epochs = 4, layers = 1, width = 64 }
 decode = { beam = 10, lm_weights = [8, 14], word_penalties = [0] }
 """
 

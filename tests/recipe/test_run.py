@@ -35,14 +35,14 @@ def exp(finished_run, tmp_path):
 
 def test_every_system_learns_and_is_reported(finished_run, small_corpus):
     exp, printed = finished_run
-    systems = ["mono", "tri1", "tri2", "tri3_si", "tri3", "dnn", "cnn", "bgru"]
+    systems = ["mono", "tri1", "tri2", "tri3_si", "tri3", "dnn", "cnn"]
     assert list(rows(exp)) == [(system, name) for name in ("dev", "test") for system in systems]
     for (system, _), row in rows(exp).items():
         costs = "parameters", "multiply_adds", "megabytes", "train_seconds", "train_megabytes"
         assert all(row[cost] > 0 for cost in (*costs, "times_real_time"))
         assert row["wer"] < 50
         assert row["adapted"] == (system == "tri3")
-        assert row["family"] == ("nnet" if system in systems[-3:] else "gmm")
+        assert row["family"] == ("nnet" if system in systems[-2:] else "gmm")
         assert re.search(rf"^{system} .* {row['wer']:.2f} ", printed, re.MULTILINE)
     for system, name in (("mono", "dev"), ("tri3_si", "test"), ("tri3", "test"), ("cnn", "test")):
         row = rows(exp)[system, name]
