@@ -40,6 +40,7 @@ class AlignedWord(Word):
 def _timed(model: Model, alignment: Ints, words: list[str]) -> list[AlignedWord]:
     edges = np.append(np.flatnonzero(model.hmm.opens_phone[alignment]), len(alignment))
     numbers = model.hmm.marked_phone_of[alignment[edges[:-1]]] // POSITIONS
+    edges *= model.hmm.step_frames
     times = (FRAME_SECONDS * edges).round(2).tolist()
     phones = [Phone(model.phones[n], *times[k : k + 2]) for k, n in enumerate(numbers)]
     spans = np.searchsorted(edges, model.hmm.word_spans(alignment))

@@ -128,6 +128,8 @@ class NetworkOptions(TrainingOptions):
 
     architecture: Architecture = "dnn"
     """A module of `nnet/architectures`."""
+    loss: Literal["cross_entropy", "mmi"] = "cross_entropy"
+    """Lattice-free MMI trains on whole sequences, at a third of the frame rate."""
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
     features: Literal["fbank", "fmllr"] = "fbank"
@@ -188,6 +190,16 @@ class NetworkOptions(TrainingOptions):
     @property
     def inputs(self) -> int:
         return self.mel_bins + self.energy
+
+    @property
+    def stride(self) -> int:
+        """Hidden layers take a step for each this many frames, which divides their cost."""
+        return 3 if self.loss == "mmi" else 2
+
+    @property
+    def step_frames(self) -> int:
+        """The frames that a row of scores stands for."""
+        return self.stride if self.loss == "mmi" else 1
 
     @property
     def streams(self) -> bool:

@@ -58,12 +58,15 @@ def save(path: Path, value: Any, compressed: bool = False) -> None:
 
 
 def load(path: Path, kind: type[T]) -> T:
+    """A field that has a default may be absent."""
     arrays = load_arrays(path)
 
     def build(hint: Any, name: str) -> Any:
         if not (isinstance(hint, type) and is_dataclass(hint)):
             return arrays[name[1:]]
-        return hint(**{key: build(h, f"{name}.{key}") for key, h in get_type_hints(hint).items()})
+        hints = get_type_hints(hint).items()
+        stored = [(k, h) for k, h in hints if not hasattr(hint, k) or f"{name}.{k}"[1:] in arrays]
+        return hint(**{key: build(h, f"{name}.{key}") for key, h in stored})
 
     with reading(path):
         return build(kind, "")

@@ -12,7 +12,7 @@ from hybrid.console import say
 from hybrid.hmm.model import STATES_PER_PHONE
 from hybrid.nnet.examples import log_priors
 from hybrid.nnet.export import export, load_network, quantise
-from hybrid.nnet.layers import STRIDE, Stepwise
+from hybrid.nnet.layers import Stepwise
 from hybrid.nnet.networks import Network, cross_entropy, log_posteriors
 from hybrid.nnet.training import NetworkTrainer
 from hybrid.settings import NetworkOptions
@@ -31,7 +31,7 @@ class Bilingual(Network):
 
     def __init__(self, spanish_pdfs: int, english_pdfs: int) -> None:
         super().__init__(ACOUSTIC, spanish_pdfs)
-        self.english = Stepwise(ACOUSTIC.width, STRIDE * english_pdfs)
+        self.english = Stepwise(ACOUSTIC.width, ACOUSTIC.stride * english_pdfs)
 
     def loss(self, fbank: Tensor, pdfs: Tensor) -> Tensor:
         hidden, split = self.encoder(fbank), SPANISH_CHUNKS
@@ -58,7 +58,7 @@ def _export_int8(network: Network, spanish: Variations, path: Path) -> None:
     # Silence was learnt as one class; each of its HMM states gets a copy.
     priors[:STATES_PER_PHONE] = priors[PAUSE]
     for parameter in network.output.parameters():
-        by_pdf = parameter.data.unflatten(0, (STRIDE, -1))
+        by_pdf = parameter.data.unflatten(0, (ACOUSTIC.stride, -1))
         by_pdf[:, :STATES_PER_PHONE] = by_pdf[:, PAUSE, None].clone()
     export(network, priors, path)
     quantise(path, frames[:24])
@@ -77,7 +77,7 @@ def finish_on_spanish(start: Path, spanish: Variations, path: Path) -> None:
     network = Network(FINISH, spanish.audio.hmm.num_pdfs)
     network.load_state_dict(load_network(start)[0].state_dict())
     # The copies of silence are shut off, until they are made anew.
-    network.output.bias.data.unflatten(0, (STRIDE, -1))[:, 1:STATES_PER_PHONE] -= 8
+    network.output.bias.data.unflatten(0, (ACOUSTIC.stride, -1))[:, 1:STATES_PER_PHONE] -= 8
     _train(lambda: network, FINISH, Batches([(spanish, 12)], 250))
     _export_int8(network, spanish, path)
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from hybrid.arrays import Bools, Floats
-from hybrid.hmm.model import STATES_PER_PHONE, Hmm
+from hybrid.hmm.model import Hmm
 from hybrid.search.beam import Hypothesis
 
 WINDOW_FRAMES = 15
@@ -61,7 +61,8 @@ class Evidence(NamedTuple):
         frames = np.diff(starts, append=len(shortfall))
         by_phone = np.add.reduceat(shortfall, starts) / frames
         over_silence = np.add.reduceat(fit.path - fit.silence, starts) / frames
-        words = [np.arange(*span) for span in starts.searchsorted(hmm.word_spans(path.alignment))]
+        spans = hmm.word_spans(path.alignment) // hmm.step_frames
+        words = [np.arange(*span) for span in starts.searchsorted(spans)]
         phones = np.concatenate(words[request])
         shortfalls = [
             by_phone[phones].mean(),
@@ -71,7 +72,7 @@ class Evidence(NamedTuple):
         return cls._make(
             [
                 *np.sqrt(np.maximum(shortfalls, 0)),
-                np.mean(frames[phones] == STATES_PER_PHONE),
+                np.mean(frames[phones] == hmm.states_per_phone.max()),
                 np.sqrt(max(path.graph_cost + handicap, LEAST_SURPRISE)),
                 -np.log(max(over_silence[phones].mean(), 1) / 10),
                 *np.log(

@@ -36,7 +36,7 @@ def _compose_and_optimise(left: Fst, right: OpenFst) -> OpenFst:
 def _triphones(labels: list[list[int]]) -> tuple[Bools, Ints]:
     """Which input labels of CLG stand for an HMM, and the triphones (labels, 3) of those that do.
 
-    `labels` describes each as one phone or three. The others disambiguate.
+    `labels` describes each as a phone, a left biphone or a triphone. The others disambiguate.
     """
     is_hmm = np.array([bool(label) and max(label) > 0 for label in labels])
     return is_hmm, np.array([(label * 3)[:3] if label else [0, 0, 0] for label in labels])
@@ -59,8 +59,7 @@ def _h_transducer(labels: list[list[int]], hmm: Hmm) -> Fst:
 
 def _clg(hmm: Hmm, lexicon: Fst, symbols: list[int], g: Fst) -> tuple[OpenFst, list[list[int]]]:
     lg = _compose_and_optimise(lexicon, to_kaldifst(g))
-    width, centre = (3, 1) if hmm.tree.uses_context else (1, 0)
-    return kaldifst.compose_context(symbols, width, centre, lg)
+    return kaldifst.compose_context(symbols, *hmm.tree.context, lg)
 
 
 def build_hclg(hmm: Hmm, pronouncer: Pronouncer, ngrams: Ngrams) -> tuple[Fst, list[str]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hybrid.arrays import Bools, Floats, Ints, bounds_of, owners
 from hybrid.graph.fst import EPSILON, Fst, make_arcs
-from hybrid.hmm.model import IDS_PER_PDF, STATES_PER_PHONE, STAY, Hmm
+from hybrid.hmm.model import IDS_PER_PDF, STAY, Hmm
 
 
 def expand_triphones(fst: Fst, triphones: Ints, hmm: Hmm) -> Fst:
@@ -31,8 +31,9 @@ def expand_as_trees(fst: Fst, is_hmm: Bools, triphones: Ints, hmm: Hmm) -> Fst:
 
     Chains from one state share the links that they start with, and pay there what all must pay.
     """
-    ids = np.zeros((len(is_hmm), STATES_PER_PHONE), np.int32)
-    ids[is_hmm] = hmm.entering_ids(triphones[is_hmm])[0].reshape(-1, STATES_PER_PHONE)
+    length = hmm.states_per_phone.max()
+    ids = np.zeros((len(is_hmm), length), np.int32)
+    ids[is_hmm] = hmm.entering_ids(triphones[is_hmm])[0].reshape(-1, length)
     arcs, heads, states = fst.arcs.copy(), fst.sources, fst.num_states
     chains, ids = np.flatnonzero(is_hmm[arcs["input"]]), ids[arcs["input"]]
     sources, links = [heads], [arcs]
@@ -86,8 +87,8 @@ def phone_bigram(hmm: Hmm, costs: Floats) -> Fst:
 
     Phone 0 stands for the start and the end.
     """
-    count, roots, pdfs = len(costs), hmm.tree.root_of_pdf, np.arange(hmm.num_pdfs)
-    onward = np.where(np.isin(roots + 1, hmm.first_root), hmm.phone_of_pdf, count + roots + 1)
+    count, roots = len(costs), hmm.tree.root_of_pdf[pdfs := hmm.tree.leaves]
+    onward = np.where(np.isin(roots + 1, hmm.first_root), hmm.phone_of_pdf[pdfs], count + roots + 1)
     states = make_arcs(1 + pdfs * IDS_PER_PDF, EPSILON, 0, onward)
     before, after = np.nonzero(np.isfinite(costs) & (np.arange(count) > 0))
     steps = make_arcs(EPSILON, after, costs[before, after], count + hmm.first_root[after])
@@ -98,7 +99,8 @@ def phone_bigram(hmm: Hmm, costs: Floats) -> Fst:
 
 def phone_loop(hmm: Hmm, only: int | None = None) -> Fst:
     """Any phones in any order, each state with any of its pdfs: a rival that fits all speech."""
-    pdfs = np.flatnonzero(hmm.phone_of_pdf == only) if only else np.arange(hmm.num_pdfs)
+    pdfs = hmm.tree.leaves
+    pdfs = pdfs[hmm.phone_of_pdf[pdfs] == only] if only else pdfs
     roots = hmm.tree.root_of_pdf[pdfs]
     entered = np.where(np.isin(roots, hmm.first_root), 0, roots)
     left = np.where(np.isin(roots + 1, hmm.first_root), 0, roots + 1)

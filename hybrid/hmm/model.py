@@ -4,8 +4,9 @@ phone, marked phone   see `phones`
 state                 the place of an HMM state within its phone, from 0
 root                  a state of a phone, counted over all phones; a decision tree grows from each
 pdf                   a leaf of a tree: an output distribution, shared by states in several contexts
-transition id         what graph arcs and alignments carry, one for each frame. It tells the pdf,
-                      the phone's position in the word, and whether the frame enters the state or
+step                  a frame; or for a sequence-trained network, several
+transition id         what graph arcs and alignments carry, one for each step. It tells the pdf,
+                      the phone's position in the word, and whether the step enters the state or
                       stays in it. 0 is epsilon on an arc, and "not aligned" in an alignment.
 """
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from hybrid.arrays import Bools, Floats, Ints, bounds_of, owners, ranks
 from hybrid.hmm.phones import ALONE, BEGIN, MARKED_SILENCE, POSITIONS, SILENCE
-from hybrid.hmm.tree import CENTRE, Tree
+from hybrid.hmm.tree import CENTRE, LEAF, Tree
 
 STATES_PER_PHONE = 3
 STAY = 1
@@ -33,10 +34,12 @@ class Hmm:
     tree: Tree
     loop_probability: Floats
     """(pdfs,)"""
+    step_frames: int = 1
+    """Above 1, pdfs come in pairs: an even one to enter a state, and the next to stay in it."""
 
     @classmethod
-    def monophones(cls, phones: int) -> "Hmm":
-        states = np.array([0] + [STATES_PER_PHONE] * (phones - 1))
+    def monophones(cls, phones: int, states_each: int = STATES_PER_PHONE) -> "Hmm":
+        states = np.array([0] + [states_each] * (phones - 1))
         return cls.with_tree(states, Tree.unsplit(int(states.sum()), phones))
 
     @classmethod
@@ -59,12 +62,13 @@ class Hmm:
     @cached_property
     def pdf_of(self) -> Ints:
         """By transition id; -1 for id 0."""
-        return (np.arange(1 + self.num_pdfs * IDS_PER_PDF, dtype=np.int32) - 1) // IDS_PER_PDF
+        pdfs = (np.arange(len(self.stays), dtype=np.int32) - 1) // IDS_PER_PDF
+        return pdfs | self.stays if self.step_frames > 1 else pdfs
 
     @cached_property
     def stays(self) -> Bools:
         """By transition id."""
-        return np.arange(len(self.pdf_of)) % 2 == 0
+        return np.arange(1 + self.num_pdfs * IDS_PER_PDF) % 2 == 0
 
     @cached_property
     def opens_phone(self) -> Bools:
@@ -112,15 +116,33 @@ class Hmm:
         phones, positions = np.divmod(self.marked_phone_of[alignment], POSITIONS)
         opens = self.opens_phone[alignment] & ((positions == BEGIN) | (positions == ALONE))
         edges = np.append(np.flatnonzero(opens), len(alignment))
-        return np.column_stack([edges[:-1], edges[1:]])[phones[edges[:-1]] != SILENCE]
+        spans = np.column_stack([edges[:-1], edges[1:]])[phones[edges[:-1]] != SILENCE]
+        return spans * self.step_frames
+
+    def by_frame(self, alignment: Ints) -> Ints:
+        """A transition id for each frame, from one for each step."""
+        staying = alignment + STAY * ~self.stays[alignment]
+        return np.column_stack([alignment, *[staying] * (self.step_frames - 1)]).ravel()
 
     def converted(self, alignment: Ints, bounds: Ints, source: "Hmm") -> Ints:
-        """An alignment by `source`, in the transition ids of this model's tree."""
+        """An alignment by `source`, in the transition ids of this model's tree.
+
+        Where a phone has fewer states here, its last takes in the rest.
+        """
         triphones, index = source.triphones_in(alignment, bounds)
         ids, sizes = self.entering_ids(triphones)
-        states = ranks(self.states_per_phone)[source.tree.root_of_pdf[source.pdf_of[alignment]]]
-        entering = ids.take(bounds_of(sizes)[index] + states, mode="clip")
-        return np.where(alignment > 0, entering + source.stays[alignment], 0).astype(np.int32)
+        states = ranks(source.states_per_phone)[source.tree.root_of_pdf[source.pdf_of[alignment]]]
+        last = sizes.take(index, mode="clip") - 1
+        entering = ids.take(bounds_of(sizes)[index] + np.minimum(states, last), mode="clip")
+        stays = source.stays[alignment] | (states > last)
+        return np.where(alignment > 0, entering + stays, 0).astype(np.int32)
+
+    def at_step(self, step_frames: int) -> "Hmm":
+        """With a pair of pdfs for each leaf. They tell when to leave, so loops are even odds."""
+        tree = self.tree
+        child = np.where(tree.asks_about == LEAF, 2 * tree.child, tree.child)
+        tree = replace(tree, child=child, root_of_pdf=tree.root_of_pdf.repeat(2))
+        return Hmm(self.states_per_phone, tree, np.full(2 * self.num_pdfs, 0.5), step_frames)
 
     def with_transitions_from(self, alignment: Ints) -> "Hmm":
         """Loop probabilities by counting, with a prior worth four frames."""

@@ -30,8 +30,16 @@ class Tree:
         return cls(np.full(roots, LEAF), no_questions, np.arange(roots), np.arange(roots))
 
     @property
-    def uses_context(self) -> bool:
-        return bool((self.asks_about != LEAF).any())
+    def leaves(self) -> Ints:
+        """Their pdfs."""
+        return np.unique(self.child[self.asks_about == LEAF])
+
+    @property
+    def context(self) -> tuple[int, int]:
+        """How many phones in a row choose a pdf, and which of them it belongs to."""
+        if (self.asks_about == RIGHT).any():
+            return 3, 1
+        return (2, 1) if (self.asks_about == LEFT).any() else (1, 0)
 
     def pdfs(self, roots: Ints, triphones: Ints) -> Ints:
         """The pdf below each of `roots` (n,) for the marked phones `triphones` (n, 3)."""

@@ -10,7 +10,7 @@ from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.hmm.questions import find_questions
-from hybrid.hmm.tree import LEAF, Tree
+from hybrid.hmm.tree import LEAF, RIGHT, Tree
 from hybrid.settings import GmmOptions
 
 LEAF_PENALTY = 2
@@ -129,10 +129,12 @@ def _splitter(hmm: Hmm, events: Events, dim: int, options: GmmOptions) -> _Split
 
 
 def tie_states(
-    hmm: Hmm, alignment: Ints, features: Utterances, weights: Floats, options: GmmOptions
-) -> Hmm:
-    """A triphone model. It takes the best split anywhere, until none pays for its parameters."""
+    hmm: Hmm, alignment: Ints, features: Utterances, weights: Floats, options: GmmOptions,
+    looks_right: bool = True,
+) -> Hmm:  # fmt: skip
+    """Triphones, or left biphones. It takes the best split anywhere, until none pays its way."""
     events = gather_events(hmm, alignment, features, weights)
+    events.triphones[:, RIGHT] *= looks_right
     splitter = _splitter(hmm, events, features.dim, options)
     # The criterion charges ½ log(frames) for each of a leaf's 2 dim parameters.
     least_gain = LEAF_PENALTY * features.dim * np.log(events.sums[:, 0].sum())

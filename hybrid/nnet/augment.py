@@ -17,6 +17,7 @@ from hybrid.settings import FeatureOptions, NetworkOptions
 
 NEPERS_PER_DECIBEL = float(np.log(10) / 10)
 NOISE_SECONDS = 30
+BABBLE_FRAMES = 400_000
 
 
 def _read_between(values: Floats, places: Floats) -> Floats:
@@ -86,7 +87,7 @@ class Augmenter:
         self, speech: Utterances, options: FeatureOptions, network: NetworkOptions
     ) -> None:
         assert options.sample_rate is not None
-        self._speech, self._network = speech.frames, network
+        self._speech, self._network = speech.frames[:BABBLE_FRAMES], network
         rng, rate = np.random.default_rng(0), options.sample_rate
         white = np.exp(fbank(rng.standard_normal(NOISE_SECONDS * rate, np.float32), options))
         self._texture = white / white.mean(axis=0)

@@ -12,13 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from hybrid.arrays import Floats
-from hybrid.nnet.networks import Network
+from hybrid.nnet.networks import PRIOR_POWER, Network
 from hybrid.settings import NetworkOptions
 
-PRIOR_POWER = 0.7
-"""Below 1, as the whole prior holds silence back too much."""
-SCORE_SCALE = 2.5
-"""Spreads the scores about as far as a GMM's, so that the same beams and LM weights suit both."""
+SCORE_SCALES = {"cross_entropy": 2.5, "mmi": 10}
+"""Spread the scores about as far as a GMM's, so that the same beams and LM weights suit all."""
 
 
 class ScaledLikelihoods(nn.Module):
@@ -30,7 +28,8 @@ class ScaledLikelihoods(nn.Module):
         self.log_priors = nn.Buffer(torch.tensor(log_priors, dtype=torch.float32))
 
     def forward(self, fbank: Tensor) -> Tensor:
-        return SCORE_SCALE * (self.network(fbank) - PRIOR_POWER * self.log_priors)
+        scale = SCORE_SCALES[self.network.options.loss]
+        return scale * (self.network(fbank) - PRIOR_POWER * self.log_priors)
 
 
 def export(network: Network, log_priors: Floats, path: Path) -> None:

@@ -5,8 +5,6 @@ from torch import Tensor, nn
 
 from hybrid.settings import NetworkOptions
 
-STRIDE = 2
-"""Hidden layers run at half the frame rate, which halves their cost; a step scores two frames."""
 ACTIVATIONS = {"relu": torch.relu, "sigmoid": torch.sigmoid}
 
 
@@ -31,8 +29,8 @@ class Window(nn.Module):
 
     def __init__(self, options: NetworkOptions) -> None:
         super().__init__()
-        self.context, self.deltas = options.context, options.deltas
-        self.reach = -(-(self.context + 4 * self.deltas) // STRIDE)
+        self.context, self.deltas, self.stride = options.context, options.deltas, options.stride
+        self.reach = -(-(self.context + 4 * self.deltas) // self.stride)
         self.channels = (2 * self.context + 1) * (3 if self.deltas else 1)
         self.width = self.channels * options.inputs
 
@@ -45,7 +43,7 @@ class Window(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.deltas:
             x = torch.cat([x, slope := self._slope(x), self._slope(slope)], 2)
-        return splice(x, self.context, stride=STRIDE)
+        return splice(x, self.context, stride=self.stride)
 
 
 class Stepwise(nn.Linear):
@@ -90,12 +88,12 @@ class Convolution2d(nn.Module):
 
     reach = 2
 
-    def __init__(self, mel_bins: int, filters: int = 32, pooling: str = "max") -> None:
+    def __init__(self, options: NetworkOptions, filters: int = 32) -> None:
         super().__init__()
-        self.width = 2 * filters * -(-mel_bins // 8)
+        self.width = 2 * filters * -(-options.inputs // 8)
         self.layers = nn.Sequential(
-            nn.Conv2d(1, filters, (5, 5), (STRIDE, 2), (2, 2), bias=False),
-            (nn.MaxPool2d if pooling == "max" else nn.AvgPool2d)((1, 2), ceil_mode=True),
+            nn.Conv2d(1, filters, (5, 5), (options.stride, 2), (2, 2), bias=False),
+            (nn.MaxPool2d if options.pooling == "max" else nn.AvgPool2d)((1, 2), ceil_mode=True),
             nn.BatchNorm2d(filters),
             nn.ReLU(),
             nn.Conv2d(filters, 2 * filters, (3, 5), (1, 2), (1, 2), bias=False),

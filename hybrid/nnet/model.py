@@ -55,8 +55,8 @@ class NetworkModel:
             before = min(start, self._context)
             block = frames[start - before : start + BLOCK_FRAMES + self._context]
             table = self._session.run(None, {"fbank": block[None]})[0][0]
-            count = min(BLOCK_FRAMES, len(frames) - start)
-            yield Scores.known(table[before : before + count])
+            count, step = min(BLOCK_FRAMES, len(frames) - start), self.options.step_frames
+            yield Scores.known(table[before // step : -(-(before + count) // step)])
 
 
 def _digest(network: Path) -> str:

@@ -6,16 +6,18 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from hybrid.nnet.layers import STRIDE, Stepwise
+from hybrid.nnet.layers import Stepwise
 from hybrid.settings import NetworkOptions
 
 LABEL_SMOOTHING = 0.1
+PRIOR_POWER = 0.7
+"""Of the priors that posteriors are divided by. The whole prior holds silence back too much."""
 TEMPERATURE, TEACHER_SHARE = 2.0, 0.75
 
 
-def log_posteriors(logits: Tensor) -> Tensor:
-    """From (batch, steps, STRIDE * pdfs) to (batch, frames, pdfs)."""
-    return logits.unflatten(2, (STRIDE, -1)).flatten(1, 2).log_softmax(dim=-1)
+def log_posteriors(logits: Tensor, rows: int) -> Tensor:
+    """From (batch, steps, rows * pdfs) to (batch, steps * rows, pdfs)."""
+    return logits.unflatten(2, (rows, -1)).flatten(1, 2).log_softmax(dim=-1)
 
 
 def cross_entropy(log_posteriors: Tensor, pdfs: Tensor) -> Tensor:
@@ -42,7 +44,7 @@ class Trainable(nn.Module):
 class Network(Trainable):
     """From fbank (batch, frames, bins) to log posteriors (batch, frames, pdfs).
 
-    The frames are rounded up to a multiple of STRIDE.
+    The frames are rounded up to a multiple of the stride. For MMI, a stride has one row.
     """
 
     def __init__(self, options: NetworkOptions, pdfs: int) -> None:
@@ -51,15 +53,16 @@ class Network(Trainable):
         self.encoder = import_module(f"hybrid.nnet.architectures.{options.architecture}").encoder(
             options
         )
-        self.output = Stepwise(options.width, STRIDE * pdfs)
+        self.rows = options.stride // options.step_frames
+        self.output = Stepwise(options.width, self.rows * pdfs)
 
     @property
     def context(self) -> int:
-        """An upper bound on the frames that an output sees on each side; a multiple of STRIDE."""
-        return STRIDE * sum(getattr(module, "reach", 0) for module in self.modules())
+        """An upper bound on the frames that an output sees on each side; whole strides."""
+        return self.options.stride * sum(getattr(module, "reach", 0) for module in self.modules())
 
     def forward(self, fbank: Tensor) -> Tensor:
-        return log_posteriors(self.output(self.encoder(fbank)))
+        return log_posteriors(self.output(self.encoder(fbank)), self.rows)
 
     def loss(self, fbank: Tensor, pdfs: Tensor, /) -> Tensor:
         return cross_entropy(self(fbank), pdfs)

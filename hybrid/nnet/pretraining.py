@@ -31,6 +31,7 @@ class Phase(Trainable):
         self.is_sigmoid = network.options.activation == "sigmoid"
         self.weight = self.layer.get_parameter("weight")
         self.visible_bias = nn.Parameter(self.weight.new_zeros(self.weight.shape[1]))
+        self.rows = network.rows
         self.softmax = Stepwise(network.output.in_features, network.output.out_features)
 
     def start_on(self, features: Tensor) -> None:
@@ -49,7 +50,7 @@ class Phase(Trainable):
         return self.stack.activation(linear) if self.depth else linear
 
     def classify(self, hidden: Tensor, pdfs: Tensor) -> Tensor:
-        return cross_entropy(log_posteriors(self.softmax(hidden)), pdfs)
+        return cross_entropy(log_posteriors(self.softmax(hidden), self.rows), pdfs)
 
 
 class Discriminative(Phase):

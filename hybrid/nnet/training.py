@@ -9,7 +9,6 @@ from torch import Tensor
 
 from hybrid.errors import HybridError
 from hybrid.nnet.examples import Batch
-from hybrid.nnet.layers import STRIDE
 from hybrid.nnet.muon import Muon
 from hybrid.nnet.networks import Trainable
 from hybrid.parallel import jobs
@@ -21,7 +20,7 @@ Learner = TypeVar("Learner", bound=Trainable)
 
 
 class Epoch(Protocol):
-    """A list of batches, or a loader that makes them as they are needed."""
+    """A list of batches, or a loader that makes about so many as they are needed."""
 
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Batch]: ...
@@ -96,7 +95,7 @@ class NetworkTrainer(Generic[Learner]):
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs_done = checkpoint["epochs_done"]
         # Optimisers make their moments in their first step; all that it changes is overwritten.
-        blank = np.zeros((2, STRIDE, self.options.inputs), np.float32)
-        self._step((blank, np.zeros((2, STRIDE), np.int64)), done=0)
+        blank = np.zeros((2, self.options.stride, self.options.inputs), np.float32)
+        self._step((blank, np.zeros((2, self.options.stride), np.int64)), done=0)
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(checkpoint[name]))

@@ -1,16 +1,11 @@
-"""What follows training in every system's stage: the graph, tuning on dev, and decoding."""
+"""What follows training in every system's stage: tuning on dev, and decoding."""
 
-import shutil
 import time
 from dataclasses import asdict
 from functools import partial
 
 from hybrid import storage
 from hybrid.features.spectral import FRAME_SECONDS
-from hybrid.graph.lexicon import Pronouncer
-from hybrid.hmm.model import Hmm
-from hybrid.lang.arpa import read_arpa
-from hybrid.lang.lexicon import read_lexicon
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, make_features
@@ -18,40 +13,9 @@ from hybrid.recipe.stages import Run
 from hybrid.recipe.tuning import tune
 from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
-from hybrid.textfile import numbered_lines, write_lines
+from hybrid.textfile import write_lines
 
 SEARCH_CODE = ["search/*", "model", "recognizer", "recipe/decoding", "recipe/tuning", "report/wer"]
-
-
-def load_pronouncer(run: Run, step: str) -> Pronouncer:
-    phones = [line for _, line in numbered_lines(run.exp.root / "data/lang/phones.txt")]
-    lexicon = read_lexicon(run.exp.root / step / "lexiconp.txt")
-    return Pronouncer(lexicon, phones, run.config.lang.silence_probability)
-
-
-def make_graph(run: Run, system: str) -> None:
-    def build(draft: Draft) -> str:
-        from hybrid.graph.hclg import build_hclg
-        from hybrid.graph.openfst import write_openfst
-
-        hmm = storage.load(run.exp.root / system / "hmm.npz", Hmm)
-        ngrams = read_arpa(run.exp.root / "data/lm/lm.arpa")
-        hclg, words = build_hclg(hmm, load_pronouncer(run, "data/lm"), ngrams)
-        storage.save(draft.folder / "graph.npz", hclg)
-        shutil.copyfile(run.exp.root / "data/lm/all_words.txt", draft.folder / "lexiconp.txt")
-        shutil.copy(run.exp.root / "data/lm/text_rules.json", draft.folder)
-        write_openfst(hclg, draft.folder / "HCLG.fst")
-        write_lines(draft.folder / "words.txt", (f"{word} {n}" for n, word in enumerate(words)))
-        return f"{hclg.num_states} states, {len(hclg.arcs)} arcs"
-
-    settings = run.config.lang.silence_probability
-    run.exp.step(
-        f"{system}/graph",
-        build,
-        needs=[system, "data/lm"],
-        settings=settings,
-        code=["graph/*", "lang/*"],
-    )
 
 
 def _tune(run: Run, recognizer: Recognizer, features: str, draft: Draft) -> str:

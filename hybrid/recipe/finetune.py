@@ -9,10 +9,11 @@ import numpy as np
 
 from hybrid.errors import HybridError
 from hybrid.model import Model
-from hybrid.nnet.examples import LabelledSpeech, log_priors
-from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
+from hybrid.nnet.examples import LabelledSpeech
+from hybrid.recipe.decoding import decode_system
 from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import load_features, make_features
+from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits
 from hybrid.recipe.nnet import needing_torch, train_network
 from hybrid.recipe.stages import Run
@@ -49,7 +50,7 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
     options = replace(network.options, **asdict(run.config.finetuned), pretraining=None)
     _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)
     # The network has moved only part of the way to the new corpus, and so do its priors.
-    priors = np.logaddexp(priors, log_priors(speech.pdfs, hmm.num_pdfs)) - np.log(2)
+    priors = np.logaddexp(priors, speech.log_priors()) - np.log(2)
     _copy(original.folder, draft)
     export(network, priors, target := draft.folder / source.name)
     if is_quantised(source):

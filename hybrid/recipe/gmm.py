@@ -15,9 +15,10 @@ from hybrid.gmm.training import GmmTrainer, Method, TrainingData, TrainingState
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE, GARBAGE, SILENCE
 from hybrid.model import write_manifest
 from hybrid.recipe import prepared
-from hybrid.recipe.decoding import decode_system, load_pronouncer, make_graph
+from hybrid.recipe.decoding import decode_system
 from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import extractor_of, load_features
+from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits, stop_if_many
 from hybrid.recipe.stages import Run
 from hybrid.settings import GmmOptions

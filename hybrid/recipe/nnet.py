@@ -13,15 +13,16 @@ from hybrid import storage
 from hybrid.console import progress, say
 from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor
-from hybrid.gmm.model import projected
 from hybrid.gmm.training import TrainingState
-from hybrid.gmm.transforms import apply_fmllr
+from hybrid.hmm.model import Hmm
 from hybrid.model import write_manifest
-from hybrid.nnet.examples import Examples, LabelledSpeech, log_priors
-from hybrid.recipe.decoding import decode_system, make_graph, tune_system
+from hybrid.nnet.examples import Examples, LabelledSpeech
+from hybrid.recipe.biphones import gmm_features, make_biphones
+from hybrid.recipe.decoding import decode_system, tune_system
 from hybrid.recipe.experiment import COSTS, STAMP, Draft
 from hybrid.recipe.features import extractor_of, load_features, make_features
 from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.graph import make_graph
 from hybrid.recipe.stages import Run
 from hybrid.settings import NetworkOptions
 
@@ -67,32 +68,37 @@ def train_network(
     return trainer.network, f"{size}, {options.epochs} epochs on {trainer.device}"
 
 
-def _speech(run: Run, options: NetworkOptions, features: str, gmm: str) -> LabelledSpeech:
+def _speech(
+    run: Run, options: NetworkOptions, features: str, gmm: str, tree: str
+) -> LabelledSpeech:
     aligned = storage.load(run.exp.root / gmm / TRAINING_STATE, TrainingState)
-    frames = load_features(run.exp, features)
-    if len(frames.frames) != len(aligned.alignment):
+    is_adapted = options.features == "fmllr"
+    frames = gmm_features(run, aligned) if is_adapted else load_features(run.exp, features)
+    if frames.bounds[-1] != len(aligned.alignment):
         raise HybridError(f"the audio has changed since {gmm} was trained; run without --stage")
-    if options.features == "fmllr":
-        frames = apply_fmllr(projected(frames, aligned.projection), aligned.speaker_transforms)
+    biphones = None if tree == gmm else storage.load(run.exp.root / tree / "hmm.npz", Hmm)
     extractor = extractor_of(run.exp, features)
-    return LabelledSpeech(frames, extractor.options, aligned.alignment, aligned.hmm)
+    return LabelledSpeech(frames, extractor.options, aligned.alignment, aligned.hmm, biphones)
 
 
-def _train(run: Run, name: str, features: str, gmm: str, draft: Draft) -> str:
+def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft) -> str:
     with needing_torch(name):
         from hybrid.nnet.export import export, load_network
+        from hybrid.nnet.mmi import SequenceNetwork
         from hybrid.nnet.networks import Network, Student
 
     root, options = run.exp.root, run.config.networks[name]
-    speech = _speech(run, options, features, gmm)
-    options, pdfs = replace(options, mel_bins=speech.fbank.dim), speech.hmm.num_pdfs
-    start: Callable[[], Network] = partial(Network, options, pdfs)
-    if options.teacher:
+    speech = _speech(run, options, features, gmm, tree)
+    options, priors = replace(options, mel_bins=speech.fbank.dim), speech.log_priors()
+    start: Callable[[], Network] = partial(Network, options, len(priors))
+    if options.loss == "mmi":
+        start = partial(SequenceNetwork, options, priors, speech)
+    elif options.teacher:
         teacher, _ = load_network(root / options.teacher / "network.onnx")
-        start = partial(Student, options, pdfs, teacher)
+        start = partial(Student, options, len(priors), teacher)
     network, summary = train_network(run, name, start, options, speech, draft)
-    export(network, log_priors(speech.pdfs, pdfs), draft.folder / "network.onnx")
-    storage.save(draft.folder / "hmm.npz", speech.hmm)
+    export(network, priors, draft.folder / "network.onnx")
+    storage.save(draft.folder / "hmm.npz", speech.target)
     phones = storage.load_json(root / gmm / "model.json")["phones"]
     write_manifest(draft.folder, "nnet", False, extractor_of(run.exp, features), phones)
     return summary
@@ -109,25 +115,26 @@ def _copy(run: Run, source: str, name: str, needs: list[str], *left_out: str) ->
 def run_stage(run: Run, name: str) -> None:
     exp, options, gmm = run.exp, run.config.networks[name], run.aligner_of(name)
     exp.require(gmm)
-    features = TRAIN_MFCC
+    features, tree = TRAIN_MFCC, make_biphones(run, gmm) if options.loss == "mmi" else gmm
     if options.features == "fbank":
         bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
         features = make_features(exp, Extractor("fbank", bands), "train")
     exp.step(
         name,
-        partial(_train, run, name, features, gmm),
-        needs=[features, gmm, *filter(None, [options.teacher])],
+        partial(_train, run, name, features, gmm, tree),
+        needs=[features, tree, *filter(None, [options.teacher])],
         settings=(replace(options, adapt=False), run.config.seed),
         code=["nnet/**/*", "recipe/nnet"],
     )
-    make_graph(run, gmm)
-    graph_needs = [name, f"{gmm}/graph"]
+    make_graph(run, tree)
+    graph_needs = [name, f"{tree}/graph"]
     if options.features == "fmllr":
+        make_graph(run, gmm)
         tune_system(run, gmm)
-        unneeded = "graph*", "decode_*", "phone_*", TRAINING_STATE
+        unneeded = "biphones*", "decode_*", "phone_*", TRAINING_STATE
         _copy(run, gmm, f"{name}/front", [name, f"{gmm}/tuning"], *unneeded)
         graph_needs.append(f"{name}/front")
-    _copy(run, f"{gmm}/graph", f"{name}/graph", graph_needs)
+    _copy(run, f"{tree}/graph", f"{name}/graph", graph_needs)
     decode_system(run, name)
     if options.adapt:
         from hybrid.recipe.adapting import measure_adaptation

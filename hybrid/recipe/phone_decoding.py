@@ -13,9 +13,10 @@ from hybrid.lang.lexicon import read_lexicon
 from hybrid.lang.tokeniser import TextRules, Tokeniser
 from hybrid.model import Tuning
 from hybrid.recipe import prepared
-from hybrid.recipe.decoding import SEARCH_CODE, load_pronouncer
+from hybrid.recipe.decoding import SEARCH_CODE
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, step_name
+from hybrid.recipe.graph import load_pronouncer
 from hybrid.recipe.stages import Run
 from hybrid.recipe.tuning import tune
 from hybrid.recognizer import Recognizer

@@ -101,7 +101,7 @@ def test_training_learns_and_resumes_to_the_same_weights(shape, speech, tmp_path
 
 def test_augmentation_keeps_labels_with_their_frames(speech):
     augment, rng = Augmenter(speech.fbank, speech.options, SMALL), np.random.default_rng(0)
-    results = [augment(rng, speech.fbank[0], speech.pdfs[:400]) for _ in range(50)]
+    results = [augment(rng, speech.fbank[0], speech.labels[:400]) for _ in range(50)]
     frames, labels = (np.concatenate(side) for side in zip(*results, strict=True))
     assert frames.dtype == np.float32
     assert len({len(labels) for _, labels in results}) > 20
@@ -116,7 +116,7 @@ def test_muon_approaches_the_nearest_orthogonal_matrix(shape):
 
 
 def test_an_unseen_pdf_gains_nothing_from_its_prior(speech):
-    priors = log_priors(speech.pdfs, speech.hmm.num_pdfs)
+    priors = log_priors(speech.labels, speech.hmm.num_pdfs)
     assert priors[3] >= priors[:3].min()
 
 

@@ -8,7 +8,7 @@ from hybrid.settings import NetworkOptions
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
-    front = Convolution2d(options.inputs, pooling=options.pooling)
+    front = Convolution2d(options)
     return nn.Sequential(
         front, Dense(front.width, options.width, options.dropout), *delay_layers(options)
     )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from hybrid.nnet.layers import Convolution2d, Stepwise
 from hybrid.settings import NetworkOptions
 
-LOOK_AHEAD_STEPS = 12
+LOOK_AHEAD_FRAMES = 24
 
 
 class ConvNextBlock(nn.Module):
@@ -40,10 +40,12 @@ class Rescale(nn.Module):
 
 def encoder(options: NetworkOptions) -> nn.Module:
     width, layers = options.width, options.layers
-    ahead = [min(4, (LOOK_AHEAD_STEPS + depth) // layers) for depth in range(layers)]
+    ahead = [
+        min(4, (LOOK_AHEAD_FRAMES // options.stride + depth) // layers) for depth in range(layers)
+    ]
     return nn.Sequential(
         Rescale(),
-        front := Convolution2d(options.inputs, min(32, width // 4)),
+        front := Convolution2d(options, min(32, width // 4)),
         Stepwise(front.width, width),
         *(ConvNextBlock(width, options.dropout, steps) for steps in ahead),
         nn.LayerNorm(width),

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hybrid.nnet.layers import STRIDE, Dense
+from hybrid.nnet.layers import Dense
 from hybrid.settings import NetworkOptions
 
 ONNX_GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2)}
@@ -60,7 +60,10 @@ class Chunked(Recurrent):
     def __init__(self, options: NetworkOptions) -> None:
         super().__init__(options)
         assert options.chunk
-        self.size, self.margin = options.chunk // STRIDE, options.look_ahead // STRIDE
+        self.size, self.margin = (
+            options.chunk // options.stride,
+            options.look_ahead // options.stride,
+        )
         self.reach = self.size + self.margin
 
     def forward(self, x: Tensor) -> Tensor:
@@ -73,5 +76,7 @@ class Chunked(Recurrent):
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
-    first = Dense(options.inputs, options.width, options.dropout, options.context, stride=STRIDE)
+    first = Dense(
+        options.inputs, options.width, options.dropout, options.context, stride=options.stride
+    )
     return nn.Sequential(first, (Chunked if options.chunk else Recurrent)(options))

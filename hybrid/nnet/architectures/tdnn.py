@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from hybrid.nnet.layers import STRIDE, Dense, Residual
+from hybrid.nnet.layers import Dense, Residual
 from hybrid.settings import NetworkOptions
 
 
@@ -12,5 +12,7 @@ def delay_layers(options: NetworkOptions) -> list[nn.Module]:
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
-    first = Dense(options.inputs, options.width, options.dropout, options.context, stride=STRIDE)
+    first = Dense(
+        options.inputs, options.width, options.dropout, options.context, stride=options.stride
+    )
     return nn.Sequential(first, *delay_layers(options))

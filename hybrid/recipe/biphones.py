@@ -1,0 +1,38 @@
+"""The step that makes the HMM of sequence-trained networks: a state for each left biphone."""
+
+from hybrid import storage
+from hybrid.features.utterances import Utterances
+from hybrid.gmm.model import projected
+from hybrid.gmm.training import TrainingState
+from hybrid.gmm.transforms import apply_fmllr
+from hybrid.hmm.model import Hmm
+from hybrid.hmm.tying import tie_states
+from hybrid.recipe.experiment import Draft
+from hybrid.recipe.features import load_features
+from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.stages import Run
+from hybrid.settings import GmmOptions, NetworkOptions
+
+
+def gmm_features(run: Run, state: TrainingState) -> Utterances:
+    """Train's frames as a GMM last saw them."""
+    frames = projected(load_features(run.exp, TRAIN_MFCC), state.projection)
+    adapted = len(state.speaker_transforms)
+    return apply_fmllr(frames, state.speaker_transforms) if adapted else frames
+
+
+def make_biphones(run: Run, gmm: str) -> str:
+    """Ties them on the alignments of `gmm`, and returns the step's name."""
+
+    def build(draft: Draft) -> str:
+        state = storage.load(run.exp.root / gmm / TRAINING_STATE, TrainingState)
+        frames, options = gmm_features(run, state), GmmOptions()
+        phones = Hmm.monophones(len(state.hmm.states_per_phone), states_each=1)
+        alignment = phones.converted(state.alignment, frames.bounds, state.hmm)
+        weights = frames.speaker_weights(options.speaker_share)[frames.frame_speakers()]
+        hmm = tie_states(phones, alignment, frames, weights, options, looks_right=False)
+        storage.save(draft.folder / "hmm.npz", hmm.at_step(NetworkOptions(loss="mmi").step_frames))
+        return f"{hmm.num_pdfs} states"
+
+    run.exp.step(f"{gmm}/biphones", build, needs=[gmm], code=["recipe/biphones"])
+    return f"{gmm}/biphones"
