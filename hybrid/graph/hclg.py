@@ -17,7 +17,7 @@ from hybrid.graph.lexicon import Pronouncer, lexicon_fst
 from hybrid.graph.openfst import OpenFst, from_kaldifst, to_kaldifst
 from hybrid.hmm.model import Hmm
 from hybrid.lang.acceptor import Label
-from hybrid.lang.arpa import Ngrams
+from hybrid.lang.ngrams import Ngrams
 
 
 def _compose_and_optimise(left: Fst, right: OpenFst) -> OpenFst:

@@ -1,55 +1,91 @@
 """Interpolated, modified Kneser-Ney estimation (Chen and Goodman)."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from math import log10
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from hybrid.lang.arpa import END, NEVER, START, Ngram, Ngrams
+import numpy as np
 
-FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
+from hybrid.arrays import Floats, Ints
+from hybrid.lang.language_model import END, START, Sentences, with_ends
+from hybrid.lang.ngrams import NEVER, Level, Ngrams
 
-
-def _adjusted_counts(sentences: Iterable[Sequence[str]], order: int) -> list[Counter[Ngram]]:
-    """By order. Below the top, an n-gram counts the distinct words that precede it, if any can."""
-    counts: list[Counter[Ngram]] = [Counter() for _ in range(order + 1)]
-    for sentence in sentences:
-        words = (START, *sentence, END)
-        for end in range(2, len(words) + 1):
-            ngram = words[max(0, end - order) : end]
-            counts[len(ngram)][ngram] += 1
-    for n in range(order, 1, -1):
-        counts[n - 1].update(ngram[1:] for ngram in counts[n])
-    return counts[1:]
+FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 
 
-def _discounts(counts: Counter[Ngram]) -> Sequence[float]:
-    """For n-grams seen once, twice and more often. Small texts cannot estimate them."""
-    n = Counter(counts.values())
-    if not all(n[k] for k in (1, 2, 3, 4)):
+class Counts(NamedTuple):
+    """The n-grams of one order. `history` and `suffix` are places in the order below."""
+
+    history: Ints
+    word: Ints
+    suffix: Ints
+    times: Ints
+
+
+def _count(text: Ints, vocabulary: int, start: int, order: int) -> Iterator[Counts]:
+    """`text` has a `start` before each sentence."""
+    predicted, blank = text != start, np.zeros(vocabulary, np.int32)
+    seen = np.bincount(text[predicted], minlength=vocabulary)
+    yield Counts(blank, np.arange(vocabulary, dtype=np.int32), blank, seen)
+    ending = text  # the n-gram that ends at each place, or -1 too early in a sentence
+    for _ in range(1, order):
+        fits = predicted & np.roll(ending >= 0, 1)
+        keys = np.roll(ending, 1)[fits].astype(np.int64) * vocabulary + text[fits]
+        keys, which, count = np.unique(keys, return_inverse=True, return_counts=True)
+        suffix = np.empty(len(keys), np.int32)
+        suffix[which] = ending[fits]
+        ending = np.full_like(text, -1)
+        ending[fits] = which
+        history, word = (part.astype(np.int32) for part in np.divmod(keys, vocabulary))
+        yield Counts(history, word, suffix, count.astype(np.int32))
+
+
+def _adjusted(own: Counts, longer: Counts) -> Counts:
+    """Below the top, an n-gram counts the distinct words that precede it, if any can."""
+    preceding = np.bincount(longer.suffix, minlength=len(own.word)).astype(np.int32)
+    return own._replace(times=np.where(preceding > 0, preceding, own.times))
+
+
+def _discounts(counts: Ints) -> Floats:
+    """For n-grams seen never, once, twice and more often. Small texts cannot estimate them."""
+    n, k = np.bincount(np.minimum(counts, 5), minlength=5), np.arange(1, 4)
+    if not n[1:5].all():
         return FALLBACK_DISCOUNTS
     y = n[1] / (n[1] + 2 * n[2])
-    discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
-    return discounts if min(discounts) > 0 else FALLBACK_DISCOUNTS
+    discounts = k - (k + 1) * y * n[k + 1] / n[k]
+    return np.array([0, *discounts]) if discounts.min() > 0 else FALLBACK_DISCOUNTS
 
 
-def estimate(
-    sentences: Sequence[Sequence[str]], order: int, vocabulary: Iterable[str] = ()
-) -> Ngrams:
+def _interpolated(counts: Counts, lower: Floats) -> tuple[Floats, Floats]:
+    """The probabilities of an order, and the back-off weights of the order below."""
+    discount = _discounts(counts.times)[np.minimum(counts.times, 3)]
+    total = np.bincount(counts.history, counts.times, len(lower))
+    spared = np.bincount(counts.history, discount, len(lower))
+    backoff = np.divide(spared, total, out=np.ones(len(lower)), where=total > 0)
+    own = (counts.times - discount) / np.maximum(total, 1)[counts.history]
+    return own + backoff[counts.history] * lower[counts.suffix], backoff
+
+
+def from_numbers(words: list[str], text: Ints, order: int) -> Ngrams:
+    """`text` holds numbers of `words`, with that of `</s>` after each sentence."""
+    start, end = words.index(START), words.index(END)
+    text = np.insert(text, np.flatnonzero(np.roll(text == end, 1)), start)
+    counts = list(_count(text, len(words), start, order))
+    probability, first = np.array([1 / (len(words) - 1)]), 0
+    levels: list[Level] = []
+    while counts:
+        own = _adjusted(counts.pop(0), counts[0]) if len(counts) > 1 else counts.pop()
+        probability, backoff = _interpolated(own, probability)
+        if levels:
+            levels[-1].backoff[:] = np.log10(backoff)
+        logs = np.log10(probability).astype(np.float32)
+        levels.append(Level(first + own.history, own.word, logs, np.zeros_like(logs)))
+        first += len(backoff)
+    levels[0].probability[start] = NEVER
+    return Ngrams.from_levels(words, levels)
+
+
+def estimate(sentences: Sentences, order: int, vocabulary: Iterable[str] = ()) -> Ngrams:
     """A model of `sentences` that also allows the unseen words of `vocabulary`."""
-    words = {END, *vocabulary, *(word for sentence in sentences for word in sentence)}
-    probability: dict[Ngram, float] = {(): 1 / len(words)}
-    backoff: dict[Ngram, float] = {}
-    for counts in _adjusted_counts(sentences, order):
-        discounts = _discounts(counts)
-        totals: dict[Ngram, float] = defaultdict(float)
-        spared: dict[Ngram, float] = defaultdict(float)
-        for ngram, count in counts.items():
-            totals[ngram[:-1]] += count
-            spared[ngram[:-1]] += discounts[min(count, 3) - 1]
-        backoff |= {history: spared[history] / total for history, total in totals.items()}
-        for ngram, count in counts.items():
-            own = (count - discounts[min(count, 3) - 1]) / totals[ngram[:-1]]
-            probability[ngram] = own + backoff[ngram[:-1]] * probability[ngram[1:]]
-    unseen = backoff.get((), 1) * probability.pop(())
-    probability = {(word,): unseen for word in words} | probability | {(START,): 10**NEVER}
-    return {ngram: (log10(p), log10(backoff.get(ngram, 1))) for ngram, p in probability.items()}
+    text = with_ends(sentences)
+    numbers = {word: n for n, word in enumerate(sorted({START, END, *vocabulary, *text}))}
+    return from_numbers(list(numbers), np.array([numbers[w] for w in text], np.int32), order)

@@ -13,8 +13,9 @@ from hybrid.corpus.sets import share_of, split, with_fold
 from hybrid.corpus.utterance import Sets, Utterance
 from hybrid.errors import HybridError
 from hybrid.lang import kneser_ney
-from hybrid.lang.arpa import arpa_lines
+from hybrid.lang.arpa import write_arpa
 from hybrid.lang.lexicon import UNKNOWN, lexicon_lines
+from hybrid.lang.ngrams import Ngrams
 from hybrid.problems import Problems
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import STAMP, Draft, Experiment
@@ -31,15 +32,23 @@ WARNINGS_SHOWN = 12
 RUN_FILES = "results.json", "report.html", "report-private.html", CONFIG_RECORD, CORPUS_RECORD
 
 
-def _store(exp: Experiment, name: str, files: dict[str, list[str]], summary: str | None) -> None:
+def _store(
+    exp: Experiment,
+    name: str,
+    files: dict[str, list[str]],
+    summary: str | None,
+    ngrams: Ngrams | None = None,
+) -> None:
     """These steps are cheap to work out, so what they hold is their fingerprint."""
 
     def build(draft: Draft) -> str | None:
         for file, lines in files.items():
             write_lines(draft.folder / file, lines)
+        if ngrams:
+            write_arpa(draft.folder / "lm.arpa", ngrams)
         return summary
 
-    exp.step(name, build, settings=files)
+    exp.step(name, build, settings=(files, ngrams.digest()) if ngrams else files)
 
 
 def _store_set(exp: Experiment, name: str, utterances: list[Utterance]) -> None:
@@ -169,9 +178,8 @@ def run_stage(run: Run, name: str) -> None:
     )
     ngrams = corpus.ngrams or kneser_ney.estimate(list(texts), run.config.lang.lm_order, vocabulary)
     files = {
-        "lm.arpa": list(arpa_lines(ngrams)),
         "lexiconp.txt": lexicon_lines(lexicon.subset(vocabulary)),
         "all_words.txt": lexicon_lines(lexicon),
         "text_rules.json": [json.dumps(asdict(corpus.tokeniser.rules))],
     }
-    _store(exp, "data/lm", files, f"{len(vocabulary)} words, {len(ngrams)} n-grams")
+    _store(exp, "data/lm", files, f"{len(vocabulary)} words, {len(ngrams)} n-grams", ngrams)

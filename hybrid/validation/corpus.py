@@ -12,8 +12,8 @@ from hybrid.corpus.pairs import is_transcript
 from hybrid.corpus.sets import split
 from hybrid.corpus.utterance import Clip, Sets, Utterance
 from hybrid.errors import HybridError
-from hybrid.lang.arpa import Ngrams
 from hybrid.lang.lexicon import Lexicon
+from hybrid.lang.ngrams import Ngrams
 from hybrid.lang.tokeniser import TextRules, Tokeniser, possible_words, usual_words
 from hybrid.problems import Problems
 from hybrid.settings import CorpusOptions
@@ -72,7 +72,7 @@ class ReadCorpus:
     @cached_property
     def lm_words(self) -> set[str]:
         """Beyond those of the training transcripts."""
-        listed = {words[0] for words in self.ngrams or () if len(words) == 1}
+        listed = set(self.ngrams.words if self.ngrams else ())
         return listed.union(*self.sentences)
 
     def lexicon(self) -> Lexicon:

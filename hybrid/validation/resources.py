@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from hybrid import storage
 from hybrid.errors import HybridError, some
-from hybrid.lang.arpa import Ngrams, read_arpa
+from hybrid.lang.arpa import read_arpa
 from hybrid.lang.lexicon import Lexicon, read_lexicon
+from hybrid.lang.ngrams import Ngrams
 from hybrid.lang.tokeniser import TextRules, Tokeniser
 from hybrid.settings import CorpusOptions
 
@@ -95,8 +96,6 @@ def make_tokeniser(path: Path | None, options: CorpusOptions, model: "Model | No
 def read_ngrams(path: Path, tokeniser: Tokeniser) -> Ngrams:
     """With its words spelt as in the lexicon."""
     ngrams = read_arpa(path)
-    spelt = {words[0]: tokeniser.speller.word(words[0]) for words in ngrams if len(words) == 1}
+    spelt = {word: tokeniser.speller.word(word) for word in ngrams.words}
     changed = {old: new for old, new in spelt.items() if old != new and new not in spelt}
-    if not (changed and tokeniser.rules.normalise):
-        return ngrams
-    return {tuple(changed.get(w, w) for w in words): value for words, value in ngrams.items()}
+    return ngrams.renamed(changed) if tokeniser.rules.normalise else ngrams

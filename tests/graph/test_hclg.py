@@ -12,6 +12,7 @@ from hybrid.graph.openfst import from_kaldifst, write_openfst
 from hybrid.lang import kneser_ney
 from hybrid.lang.acceptor import Acceptor, Tag
 from hybrid.search.beam import Weights
+from tests.ngram_tables import as_dict, from_dict
 from tests.oracles import exact_viterbi, log10_probability, sentence_cost
 from tests.support import LEXICON, PRONOUNCER, random_hmm
 
@@ -24,8 +25,9 @@ def random_ngrams(rng, order):
 
 
 def lm_cost(ngrams, words):
+    entries = as_dict(ngrams)
     tokens = ("<s>", *words, "</s>")
-    terms = (log10_probability(ngrams, tokens[:i], tokens[i]) for i in range(1, len(tokens)))
+    terms = (log10_probability(entries, tokens[:i], tokens[i]) for i in range(1, len(tokens)))
     return -math.log(10) * sum(terms)
 
 
@@ -83,7 +85,7 @@ def test_g_backs_off_as_the_model_does(order):
 def test_a_language_model_that_cannot_be_said_is_refused():
     ngrams = {("<s>",): (-99, -99), ("</s>",): (-1, 0), ("a",): (-1, 0), ("<s>", "absent"): (0, 0)}
     with pytest.raises(HybridError, match="no sentence"):
-        build_hclg(random_hmm(np.random.default_rng(0)), PRONOUNCER, ngrams)
+        build_hclg(random_hmm(np.random.default_rng(0)), PRONOUNCER, from_dict(ngrams))
 
 
 def test_the_graph_is_deterministic_and_openfst_reads_it(tmp_path):

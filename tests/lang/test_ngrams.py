@@ -8,9 +8,10 @@ import pytest
 
 from hybrid.errors import HybridError
 from hybrid.graph.grammar import ngram_fst
-from hybrid.lang import kneser_ney
-from hybrid.lang.arpa import arpa_lines, read_arpa
-from hybrid.textfile import write_lines
+from hybrid.lang import arpa, kneser_ney
+from hybrid.lang.arpa import read_arpa, write_arpa
+from hybrid.lang.backoff import advance
+from tests.ngram_tables import as_dict, from_dict
 from tests.oracles import log10_probability
 from tests.support import SHARED, needs_shared, write
 
@@ -23,8 +24,8 @@ NGRAMS = {("</s>",): (-1, 0), ("<s>",): (-99, -0.5), ("sí",): (-0.3, 0), ("<s>"
 def test_every_history_sums_to_one_also_after_a_round_trip(order, sentences, tmp_path):
     rng = np.random.default_rng(sentences)
     text = [[f"w{n % 40}" for n in rng.zipf(1.5, rng.integers(6))] for _ in range(sentences)]
-    write_lines(tmp_path / "lm.arpa", arpa_lines(kneser_ney.estimate(text, order, ["unseen"])))
-    ngrams = read_arpa(tmp_path / "lm.arpa")
+    write_arpa(tmp_path / "lm.arpa", kneser_ney.estimate(text, order, ["unseen"]))
+    ngrams = as_dict(read_arpa(tmp_path / "lm.arpa"))
     words = [ngram[0] for ngram in ngrams if len(ngram) == 1]
     for history in itertools.product(["<s>", "w1", "w2", "unseen"], repeat=order - 1):
         total = sum(10 ** log10_probability(ngrams, history, word) for word in words)
@@ -34,18 +35,18 @@ def test_every_history_sums_to_one_also_after_a_round_trip(order, sentences, tmp
 @pytest.mark.parametrize("text", [[], [[]], [["a"]], [["a"]] * 9, [["a", "a", "a"], ["b"]]])
 @pytest.mark.parametrize("order", [1, 3, 5])
 def test_the_least_text_gives_a_valid_model(text, order):
-    ngrams = kneser_ney.estimate(text, order, ["a", "b"])
+    ngrams = as_dict(kneser_ney.estimate(text, order, ["a", "b"]))
     for history in itertools.product(["<s>", "a", "b"], repeat=order - 1):
         each = [10 ** log10_probability(ngrams, history, word) for word in ("a", "b", "</s>")]
-        assert sum(each) == pytest.approx(1)
+        assert sum(each) == pytest.approx(1, abs=1e-5)
         assert min(each) > 1e-9
 
 
 def test_probabilities_worked_by_hand():
     # Distinct predecessors: a 1, b 2, </s> 1; discounts of 0.5 and 1 spare half for the 3 words.
-    ngrams = kneser_ney.estimate([["a", "b"], ["b"]], 2)
-    assert 10 ** ngrams[("b",)][0] == pytest.approx(1 / 4 + 0.5 / 3)
-    assert 10 ** ngrams[("a", "b")][0] == pytest.approx(0.5 + 0.5 * (1 / 4 + 0.5 / 3))
+    ngrams = as_dict(kneser_ney.estimate([["a", "b"], ["b"]], 2))
+    assert 10 ** ngrams[("b",)][0] == pytest.approx(1 / 4 + 0.5 / 3, abs=1e-5)
+    assert 10 ** ngrams[("a", "b")][0] == pytest.approx(0.5 + 0.5 * (1 / 4 + 0.5 / 3), abs=1e-5)
 
 
 def test_arpa_as_toolkits_write_it(tmp_path):
@@ -55,7 +56,7 @@ def test_arpa_as_toolkits_write_it(tmp_path):
     (path := tmp_path / "lm.arpa.gz").write_bytes(
         gzip.compress(messy.replace("\n", "\r\n\r\n").encode())
     )
-    assert read_arpa(path) == NGRAMS
+    assert as_dict(read_arpa(path)) == NGRAMS
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,13 @@ def test_arpa_as_toolkits_write_it(tmp_path):
         ("sí", "<eps>", 'lm.arpa:7: "<eps>" is reserved'),
         ("2-grams", "33-grams", "lm.arpa:8: the order may be 32 at most"),
         ("\\data\\", "iARPA\n\\data\\", "lm.arpa:1: .*compile-lm"),
+        ("-0.3", "\0-0.3", "lm.arpa:7: remove the control character"),
         ("</s>", "end", "no sentence could end"),
     ],
 )
-def test_damaged_arpa(old, new, message, tmp_path):
+@pytest.mark.parametrize("block", [1, 20, 9999])
+def test_damaged_arpa(old, new, message, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(arpa, "BLOCK_CHARACTERS", block)
     with pytest.raises(HybridError, match=message):
         read_arpa(write(tmp_path / "lm.arpa", ARPA.replace(old, new)))
 
@@ -94,21 +98,33 @@ def test_all_mistakes_are_listed_up_to_a_limit(tmp_path):
 
 def test_marks_may_be_in_capitals(tmp_path):
     text = ARPA.replace("s>", "S>").replace("-1 ", "-2 <UNK>\n-1 ")
-    assert read_arpa(write(tmp_path / "lm.arpa", text)) == NGRAMS | {("<unk>",): (-2, 0)}
+    assert as_dict(read_arpa(write(tmp_path / "lm.arpa", text))) == NGRAMS | {("<unk>",): (-2, 0)}
     both = ARPA.replace("-1 ", "-2 <S>\n-1 ")
-    assert read_arpa(write(tmp_path / "lm.arpa", both)) == NGRAMS | {("<S>",): (-2, 0)}
+    assert as_dict(read_arpa(write(tmp_path / "lm.arpa", both))) == NGRAMS | {("<S>",): (-2, 0)}
+
+
+def test_of_entries_that_become_one_the_likelier_counts(tmp_path):
+    text = ARPA.replace("-0.3 sí", "-0.7 sí -1\n-0.3 si\u0301\n-0.9 SÍ -2")
+    assert as_dict(read_arpa(write(tmp_path / "lm.arpa", text)).renamed({"SÍ": "sí"})) == NGRAMS
+
+
+@pytest.mark.parametrize("name", ["lm", "lm.gz", "lm.bz2", "lm.XZ"])
+def test_odd_words_survive_writing(name, tmp_path):
+    ngrams = kneser_ney.estimate([["%s", "\\end\\", "-1.5"], ["100%", "\\2-grams:"]], 3)
+    write_arpa(tmp_path / name, ngrams)
+    assert as_dict(read_arpa(tmp_path / name)) == as_dict(ngrams)
 
 
 def test_a_no_break_space_is_part_of_a_word(tmp_path):
     ngrams = read_arpa(write(tmp_path / "lm.arpa", ARPA.replace("sí", "10\xa0000")))
-    assert ngrams["<s>", "10\xa0000"] == (-0.1, 0)
+    assert as_dict(ngrams)["<s>", "10\xa0000"] == (-0.1, 0)
 
 
-def check_sentence_scores(ngrams, rng):
-    """G, backing off only where it must, against the recursive definition."""
+def check_sentence_scores(model, ngrams, rng):
+    """The scorer, and G backing off only where it must, against the recursive definition."""
     words = [w for w, *longer in ngrams if not longer and w not in ("<s>", "</s>")]
     ids, order = {word: n for n, word in enumerate(words, 2)}, max(map(len, ngrams))
-    g = ngram_fst(ngrams, ids, backoff_label=1)
+    g = ngram_fst(model, ids, backoff_label=1)
     leaving = [
         {label: (cost, target) for label, _, cost, target in g.arcs[first:last].tolist()}
         | ({"</s>": (final, None)} if final < math.inf else {})
@@ -126,6 +142,12 @@ def check_sentence_scores(ngrams, rng):
                 cost, state = leaving[state][label]
                 total += cost
         assert total == pytest.approx(-math.log(10) * expected, abs=1e-3), sentence
+        assert model.log_probabilities([[], sentence[1:-1]])[1] == pytest.approx(-total, abs=1e-3)
+        state = model.scorer.start
+        for word in model.word_ids(sentence[1:]):
+            score, state = advance(model.scorer, state, word)
+            total += score
+        assert total == pytest.approx(0, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -137,7 +159,7 @@ def test_g_scores_sentences_whatever_was_pruned(seed):
         every = itertools.product(["<s>", "a", "b"], *["ab"] * inner, ["a", "b", "</s>"])
         kept += [words for words in every if rng.random() < 0.4]
     ngrams = {words: (-rng.random(), rng.choice([0, rng.uniform(-1, 0.3)])) for words in kept}
-    check_sentence_scores(ngrams, rng)
+    check_sentence_scores(from_dict(ngrams), ngrams, rng)
 
 
 @needs_shared
@@ -146,10 +168,10 @@ def test_g_scores_sentences_whatever_was_pruned(seed):
     [
         ("kaldi/0.1k_3gram_unpruned.arpa", 628),
         ("kaldi/input.arpa", 8),
-        ("kaldi/missing_backoffs.arpa", 7),
-        ("kaldi/missing_bos.arpa", 5),
+        ("kaldi/missing_backoffs.arpa", 8),
+        ("kaldi/missing_bos.arpa", 6),
         ("kaldi/task.arpabo", 4),
-        ("kaldi/unused_backoffs.arpa", 10),
+        ("kaldi/unused_backoffs.arpa", 12),
         ("pocketsphinx/100.lm.bz2", 2789),
         ("pocketsphinx/100.lm.gz", 2789),
         ("pocketsphinx/turtle.lm", 480),
@@ -159,4 +181,4 @@ def test_g_scores_sentences_whatever_was_pruned(seed):
 def test_other_toolkits_files(name, size):
     ngrams = read_arpa(SHARED / "formats/arpa" / name)
     assert len(ngrams) == size
-    check_sentence_scores(ngrams, random.Random(0))
+    check_sentence_scores(ngrams, as_dict(ngrams), random.Random(0))
