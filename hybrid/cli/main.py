@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hybrid.cli import kaldi
+from hybrid.cli import kaldi, lm
 from hybrid.console import say
 from hybrid.errors import HybridError
 
@@ -161,6 +161,7 @@ def _parser() -> argparse.ArgumentParser:
     command("g2p", "tools", "pronounce Spanish words and names", names).add_argument(
         "word", nargs="+"
     )
+    lm.add_commands(command("lm", "lm", "train, prune, mix and measure language models"), jobs)
     kaldi.add_commands(command, speech)
     return parser
 

@@ -1,0 +1,1 @@
+"""Making language models from text, and measuring them. The n-gram itself is in `lang`."""
