@@ -76,6 +76,8 @@ class LangOptions:
     """Of the n-gram estimated when the corpus has no `lm.arpa`."""
     silence_probability: float = within(0.5, 0.001, 0.999)
     """Of a pause before the first word and after each word."""
+    split_homophones: bool = False
+    """Gives common homophones phones of their own, for a language model that cannot choose."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Pronunciation lexicons."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from hybrid.textfile import RESERVED_WORDS, numbered_lines, read_text
 
 UNKNOWN = "<unk>"
 SILENCE_NAME, GARBAGE_NAME = "<sil>", "<spn>"
+COMMON_COUNT = 20
 _COMMENT = re.compile(r"(^;;;|(^|\s)#\s).*")
 _KALDI_NAMES = {"SIL": SILENCE_NAME, "sil": SILENCE_NAME, "SPN": GARBAGE_NAME, "spn": GARBAGE_NAME}
 
@@ -35,6 +37,21 @@ class Lexicon:
     def is_speech(self, word: str) -> bool:
         """False for unknown words and for tags such as `<noise>`, which are never recognised."""
         return any(set(said) - {SILENCE_NAME, GARBAGE_NAME} for said in self[word])
+
+    def with_homophones_apart(self, counts: Counter[str]) -> "Lexicon":
+        """Of common words that sound the same, all but the commonest end in a phone of their own.
+
+        `OW` becomes `OW#2` and so on, and a network can then tell the words by what is around them.
+        """
+        words, taken = dict(self.words), Counter[tuple[str, ...]]()
+        for word, count in counts.most_common():
+            if count >= COMMON_COUNT and self.is_speech(word):
+                taken.update(self[word].keys())
+                words[word] = {
+                    (*said[:-1], f"{said[-1]}#{taken[said]}") if taken[said] > 1 else said: p
+                    for said, p in self[word].items()
+                }
+        return Lexicon(words)
 
     def subset(self, words: Iterable[str]) -> "Lexicon":
         return Lexicon({word: self.words[word] for word in sorted(self.words.keys() & set(words))})

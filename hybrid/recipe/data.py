@@ -1,6 +1,7 @@
 """The `data` stage: validates the corpus, and stores its sets, lexicon and language model."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -169,6 +170,8 @@ def run_stage(run: Run, name: str) -> None:
     write_lines(exp.root / "data/summary.txt", summary)
 
     train = [utterance.text.split() for utterance in corpus.sets["train"]]
+    if run.config.lang.split_homophones and not model:
+        lexicon = lexicon.with_homophones_apart(Counter(chain(*train)))
     phones = model.phones if model else lexicon.phones()
     files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(chain(*train)))}
     _store(exp, "data/lang", files, f"{len(phones) - 1} phones")
