@@ -7,12 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import islice
 from math import ceil
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
 from hybrid.arrays import Floats, Ints
 from hybrid.errors import HybridError
@@ -23,11 +21,12 @@ from hybrid.nnet.export import load_network
 from hybrid.nnet.model import NetworkModel, write_speaker
 from hybrid.nnet.networks import Network
 from hybrid.nnet.training import NetworkTrainer
-from hybrid.recognizer import Recognizer
-from hybrid.search.beam import Hypothesis, Search
+from hybrid.recognizer import Pass, Recognizer
+from hybrid.search.consensus import ConfusionNetwork
 from hybrid.settings import AdaptOptions
 
-RIVALS, RIVAL_BEAM = 10, 14.0
+DOUBT_BEAM = 14.0
+"""Of the lattices. It is wide, so that even sure words can be ranked."""
 MOST_DOUBT = 0.25
 FEWEST_SECONDS = 3
 REPEATS = 2
@@ -55,34 +54,18 @@ class Adapter:
             )
         self.network, _ = load_network(self.path)
 
-    def _word_by_frame(self, path: Hypothesis) -> Ints:
-        words = np.zeros(len(path.alignment), int)
-        for word, (start, end) in zip(
-            path.words, self.model.hmm.word_spans(path.alignment), strict=False
-        ):
-            words[start:end] = word
-        return words
-
-    def _doubts(self, paths: list[Hypothesis]) -> Iterator[tuple[int, slice, float]]:
-        """Each word of the best path, its frames, and the posterior of the rivals that differ."""
-        posteriors = softmax([-path.cost(self.model.tuning.first_pass) for path in paths])
-        words = np.array([self._word_by_frame(path) for path in paths])
-        for start, end in self.model.hmm.word_spans(paths[0].alignment).tolist():
-            differs = (words[:, start:end] != words[0, start]).mean(axis=1) > 0.5
-            yield int(words[0, start]), slice(start, end), float(posteriors[differs].sum())
-
     def _decode(self, fbank: Utterances) -> tuple[dict[int, Ints], dict[int, list[_Heard]]]:
         """The alignment of each utterance, and the places where each word was heard."""
-        model, tuning, features = self.model, self.model.tuning, self.model.acoustic.prepare(fbank)
-        search = Search(self.recognizer.graph, model.hmm.pdf_of, RIVAL_BEAM)
+        hmm, acoustic, weights = self.model.hmm, self.model.acoustic, self.model.tuning.first_pass
+        turn, beam = Pass(acoustic, acoustic.prepare(fbank)), self.model.tuning.beam
         alignments, heard = {}, defaultdict(list)
-        for index in range(len(fbank)):
-            blocks = model.acoustic.scores(features[index])
-            if search.run(blocks, tuning.beam, tuning.first_pass).complete:
-                paths = list(islice(search.best_paths(), RIVALS))
-                alignments[index] = paths[0].alignment
-                for word, frames, doubt in self._doubts(paths):
-                    heard[word].append(_Heard(doubt, index, frames))
+        for index, lattice in enumerate(self.recognizer.lattices(turn, beam, weights, DOUBT_BEAM)):
+            if (path := lattice.best_path(weights)).complete:
+                alignments[index] = hmm.by_frame(path.alignment)[: len(fbank[index])]
+                doubts = 1 - ConfusionNetwork.around(lattice, path.words, weights).confidences
+                spans = hmm.word_spans(path.alignment).tolist()
+                for word, span, doubt in zip(path.words.tolist(), spans, doubts, strict=False):
+                    heard[word].append(_Heard(doubt, index, slice(*span)))
         return alignments, heard
 
     def labelled(self, fbank: Utterances) -> LabelledSpeech | None:

@@ -4,12 +4,14 @@ Kaldi searches at one LM weight, keeps the sentences that come close in a lattic
 weights that were tuned only to those. A search at the tuned weights often finds other words.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from hybrid.arrays import Ints
+from hybrid.console import progress
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.lattice_fmllr import Posteriors, speaker_transforms
 from hybrid.gmm.mixtures import DiagGmm
@@ -19,15 +21,16 @@ from hybrid.graph.fst import Fst
 from hybrid.hmm.phones import POSITIONS
 from hybrid.lang.lexicon import SILENCE_NAME
 from hybrid.model import Model
-from hybrid.parallel import map_with_progress
-from hybrid.search.beam import Hypothesis
+from hybrid.parallel import map_shards, map_with_progress
+from hybrid.search.beam import Search, Weights
+from hybrid.search.determinise import word_lattice
 from hybrid.search.lattice import Lattice
-from hybrid.search.lattice_search import LatticeSearch
-from hybrid.search.sentences import Sentences
+from hybrid.search.links import StateLattice
 from hybrid.settings import BeamOptions
 
-LM_WEIGHT = 12.0
+WEIGHTS = Weights(lm_weight=12.0)
 FIRST_BEAM = BeamOptions(beam=10.0, max_active=2000)
+MIN_ACTIVE = 200
 LATTICE_BEAM, REFINING_BEAM = 6.0, 4.0
 
 
@@ -36,42 +39,58 @@ class KaldiDecoder:
     model: Model
     graph: Fst
 
-    def _lattices(self, gmm: DiagGmm, features: Utterances, beam: BeamOptions) -> list[Lattice]:
-        def search_shard(shard: range) -> list[Lattice]:
-            search = LatticeSearch(self.graph, self.model.hmm.pdf_of, LM_WEIGHT, LATTICE_BEAM)
-            return [search.run(gmm.scores(features[index]), beam) for index in shard]
+    def _search(
+        self, gmm: DiagGmm, features: Utterances, shard: range, beam: BeamOptions
+    ) -> Iterator[StateLattice]:
+        search = Search(self.graph, self.model.hmm.pdf_of, LATTICE_BEAM, MIN_ACTIVE)
+        for index in shard:
+            search.run(gmm.scores(features[index]), beam, WEIGHTS)
+            yield search.state_lattice()
 
-        label = f"{self.model.folder.name}: decoding"
-        shards = map_with_progress(label, search_shard, features.shards())
-        return [lattice for shard in shards for lattice in shard]
+    def _adapted(
+        self, judge: DiagGmm, features: Utterances, heard: Iterable[Lattice]
+    ) -> Utterances:
+        assert self.model.adapted_gmm is not None
+        counts = [Posteriors.of(lattice, WEIGHTS, self.model.hmm) for lattice in heard]
+        transforms = speaker_transforms(self.model.adapted_gmm, judge, features, counts)
+        return apply_fmllr(features, transforms)
 
-    def _posteriors(self, sentences: Sentences) -> Posteriors:
-        return Posteriors.of(sentences.lattice.links, sentences.posteriors(), self.model.hmm)
-
-    def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:
-        """As steps/decode.sh, or for a SAT model as steps/decode_fmllr.sh."""
-        unadapted, gmm, tuning = self.model.acoustic, self.model.adapted_gmm, self.model.tuning
+    def lattices(self, features: Utterances) -> Iterator[list[Lattice]]:
+        """After each pass: as steps/decode.sh, or for a SAT model as steps/decode_fmllr.sh."""
+        unadapted, gmm = self.model.acoustic, self.model.adapted_gmm
         assert isinstance(unadapted, GmmModel)
-        features, paths, counts = unadapted.prepare(features), [], []
-        for lattice in self._lattices(unadapted.gmm, features, FIRST_BEAM if gmm else tuning.beam):
-            sentences = Sentences(lattice, LM_WEIGHT, LATTICE_BEAM)
-            paths.append(sentences.best(tuning.first_pass))
-            counts += [self._posteriors(sentences)] if gmm else []
-        yield paths
-        if gmm:
-            transforms = speaker_transforms(gmm, unadapted.gmm, features, counts)
-            yield self._adapted_pass(gmm, apply_fmllr(features, transforms))
+        features, beam = unadapted.prepare(features), FIRST_BEAM if gmm else self.model.tuning.beam
+        label = f"{self.model.folder.name}: decoding"
 
-    def _adapted_pass(self, gmm: DiagGmm, features: Utterances) -> list[Hypothesis]:
-        """Its lattices refine the transforms, and are then scored again with those."""
-        tuning, pdf_of = self.model.tuning, self.model.hmm.pdf_of
-        lattices = self._lattices(gmm, features, tuning.beam)
-        counts = [self._posteriors(Sentences(each, LM_WEIGHT, REFINING_BEAM)) for each in lattices]
-        features = apply_fmllr(features, speaker_transforms(gmm, gmm, features, counts))
-        final = (each.rescored(gmm.scores(features[n]), pdf_of) for n, each in enumerate(lattices))
-        return [
-            Sentences(each, LM_WEIGHT, LATTICE_BEAM).best(tuning.adapted_pass) for each in final
-        ]
+        def first_pass(shard: range) -> list[Lattice]:
+            found = self._search(unadapted.gmm, features, shard, beam)
+            return [word_lattice(each, WEIGHTS, LATTICE_BEAM) for each in found]
+
+        yield (first := list(chain(*map_with_progress(label, first_pass, features.shards()))))
+        if gmm:
+            features, final = self._adapted(unadapted.gmm, features, first), []
+            with progress(label, speakers := int(features.speakers[-1]) + 1) as advance:
+                for speaker in range(speakers):
+                    indices = np.flatnonzero(features.speakers == speaker).tolist()
+                    own = [features[index] for index in indices]
+                    final += self._adapted_pass(gmm, Utterances.join(own, [0] * len(own)))
+                    advance()
+            yield final
+
+    def _adapted_pass(self, gmm: DiagGmm, speaker: Utterances) -> list[Lattice]:
+        """Its state lattices refine the transform, and are then scored again with that."""
+
+        def search(shard: range) -> list[StateLattice]:
+            return list(self._search(gmm, speaker, shard, self.model.tuning.beam))
+
+        def rescore(index: int) -> Lattice:
+            rescored = found[index].rescored(gmm.scores(refined[index]), self.model.hmm.pdf_of)
+            return word_lattice(rescored, WEIGHTS, LATTICE_BEAM)
+
+        found = list(chain(*map_shards(search, speaker.shards())))
+        narrow = map_shards(lambda each: word_lattice(each, WEIGHTS, REFINING_BEAM), found)
+        refined = self._adapted(gmm, speaker, narrow)
+        return list(map_shards(rescore, range(len(found))))
 
 
 def unmarked_word_spans(model: Model, alignment: Ints, words: list[str]) -> Ints:

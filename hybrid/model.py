@@ -15,7 +15,7 @@ from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.lang import spanish
 from hybrid.lang.lexicon import Lexicon, Pronunciations, read_lexicon
 from hybrid.search.beam import Weights
-from hybrid.settings import BeamOptions
+from hybrid.settings import BeamOptions, DecodeOptions
 
 if TYPE_CHECKING:
     from hybrid.nnet.model import NetworkModel
@@ -42,11 +42,24 @@ class Tuning:
     first_pass: Weights
     adapted_pass: Weights
     """Used by SAT models only."""
+    first_search: Weights | None = None
+    adapted_search: Weights | None = None
+    """Those that lattices are made at, if they are not those that then pick the words."""
+    lattice_beam: float = DecodeOptions.lattice_beam
+    mbr: bool = False
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Tuning":
-        weights = (Weights(**stored[name]) for name in ("first_pass", "adapted_pass"))
-        return cls(BeamOptions(**stored["beam"]), *weights)
+        passes = ("first_pass", "adapted_pass", "first_search", "adapted_search")
+        fields = stored | {"beam": BeamOptions(**stored["beam"])}
+        fields.update({name: Weights(**stored[name]) for name in passes if stored.get(name)})
+        return cls(**fields)
+
+    def picking(self, adapted: bool) -> Weights:
+        return self.adapted_pass if adapted else self.first_pass
+
+    def searching(self, adapted: bool) -> Weights:
+        return (self.adapted_search if adapted else self.first_search) or self.picking(adapted)
 
 
 def model_folder(name: str | Path) -> Path:

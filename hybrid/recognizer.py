@@ -1,10 +1,12 @@
 """Recognition with a model and a graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
+from math import exp
 from pathlib import Path
+from typing import TypeVar
 
 from hybrid import storage
 from hybrid.activity import Detector, utterances
@@ -16,18 +18,25 @@ from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.imported import KaldiDecoder, unmarked_word_spans
-from hybrid.model import Model
-from hybrid.parallel import map_with_progress
+from hybrid.model import Model, Tuning
+from hybrid.parallel import map_shards, map_with_progress
 from hybrid.search.align import frame_labels
 from hybrid.search.beam import Hypothesis, Search, Weights
+from hybrid.search.consensus import ConfusionNetwork, least_risk_path
+from hybrid.search.determinise import word_lattice
+from hybrid.search.lattice import Lattice
 from hybrid.search.scores import AcousticModel
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
-from hybrid.transcript import Transcript, timed_words
+from hybrid.transcript import Alternative, HeardWord, Transcript, ctm_lines, joined, timed_words
 
 REFINING_BEAM = 0.7
 """As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
 UTTERANCES_AT_ONCE = 32
+LEAST_ALTERNATIVE = 0.01
+"""The posterior below which a word is not worth listing beside another."""
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,20 @@ class Pass:
 
     model: AcousticModel
     features: Utterances
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """What a pass made of each utterance."""
+
+    lattices: list[Lattice]
+    paths: list[Hypothesis]
+    weights: Weights
+
+    @classmethod
+    def picked(cls, lattices: list[Lattice], weights: Weights, mbr: bool) -> "Decoded":
+        pick = least_risk_path if mbr else Lattice.best_path
+        return cls(lattices, list(map_shards(lambda each: pick(each, weights), lattices)), weights)
 
 
 class Recognizer:
@@ -64,33 +87,44 @@ class Recognizer:
         else:
             raise HybridError(f"{model}: it has no graph of its own; give it a --grammar")
 
-    def search(
-        self, turn: Pass, beam: BeamOptions, grid: Sequence[Weights]
-    ) -> list[list[Hypothesis]]:
-        """For each of `grid`, the best path of each utterance. All share the acoustic scores."""
-
-        def search_shard(shard: range) -> list[list[Hypothesis]]:
-            search, found = Search(self.graph, self.model.hmm.pdf_of), []
+    def _each(
+        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float,
+        result: Callable[[Search], Result],
+    ) -> list[Result]:  # fmt: skip
+        def search_shard(shard: range) -> list[Result]:
+            search, found = Search(self.graph, self.model.hmm.pdf_of, lattice_beam), []
             for index in shard:
-                blocks = turn.model.scores(turn.features[index])
-                shared = [block.remembering() for block in blocks] if len(grid) > 1 else blocks
-                found.append([search.run(shared, beam, weights) for weights in grid])
+                search.start(beam, weights)
+                for block in turn.model.scores(turn.features[index]):
+                    search.advance(block)
+                found.append(result(search))
             return found
 
-        shards = map_with_progress(
-            f"{self.model.folder.name}: decoding", search_shard, turn.features.shards()
-        )
-        return [
-            list(paths) for paths in zip(*(row for rows in shards for row in rows), strict=True)
-        ]
+        label = f"{self.model.folder.name}: decoding"
+        return list(chain(*map_with_progress(label, search_shard, turn.features.shards())))
+
+    def best_paths(self, turn: Pass, beam: BeamOptions, weights: Weights) -> list[Hypothesis]:
+        return self._each(turn, beam, weights, 0, Search.best_path)
+
+    def lattices(
+        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
+    ) -> list[Lattice]:
+        def lattice_of(search: Search) -> Lattice:
+            return word_lattice(search.state_lattice(), weights, lattice_beam)
+
+        return self._each(turn, beam, weights, lattice_beam, lattice_of)
+
+    def decode_pass(self, turn: Pass, tuning: Tuning, adapted: bool = False) -> Decoded:
+        found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)
+        return Decoded.picked(found, tuning.picking(adapted), tuning.mbr)
 
     def first_pass(self, features: Utterances) -> Pass:
         if front := self.model.front:
             sat = copy(self)
             sat.model, tuning = front, front.tuning
             plain = sat.first_pass(features)
-            (paths,) = sat.search(plain, tuning.beam, [tuning.first_pass])
-            adapted = sat.adapted_pass(plain, paths, tuning.beam, tuning.first_pass)
+            paths = sat.decode_pass(plain, tuning).paths
+            adapted = sat.adapted_pass(plain, paths, tuning.beam, tuning.searching(adapted=False))
             return Pass(self.model.acoustic, adapted.features)
         return Pass(self.model.acoustic, self.model.acoustic.prepare(features))
 
@@ -102,28 +136,60 @@ class Recognizer:
         turn = first
         for refining in (False, True):
             if refining:
-                (paths,) = self.search(
-                    turn, replace(beam, beam=REFINING_BEAM * beam.beam), [weights]
-                )
+                narrow = replace(beam, beam=REFINING_BEAM * beam.beam)
+                paths = self.best_paths(turn, narrow, weights)
             pdfs = speech_pdfs(self.model.hmm, frame_labels(paths, first.features))
             transforms = estimate_fmllr(self.model.adapted_gmm, first.features, turn.features, pdfs)
             turn = Pass(self.model.adapted_gmm, apply_fmllr(first.features, transforms))
         return turn
 
+    def names(self, words: Ints) -> list[str]:
+        return [self.words[word] for word in words.tolist()]
+
     def spell(self, paths: list[Hypothesis]) -> list[list[str]]:
-        return [[self.words[word] for word in path.words] for path in paths]
+        return [self.names(path.words) for path in paths]
+
+    def passes(self, features: Utterances) -> Iterator[Decoded]:
+        """Two for a SAT model, else one."""
+        tuning = self.model.tuning
+        if isinstance(self.model.acoustic, KaldiGmmModel):
+            for number, found in enumerate(KaldiDecoder(self.model, self.graph).lattices(features)):
+                yield Decoded.picked(found, tuning.picking(adapted=number > 0), tuning.mbr)
+            return
+        first = self.first_pass(features)
+        yield (decoded := self.decode_pass(first, tuning))
+        if self.model.adapted_gmm:
+            second = self.adapted_pass(first, decoded.paths, tuning.beam, tuning.searching(False))
+            yield self.decode_pass(second, tuning, adapted=True)
 
     def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:
-        """The best path of each utterance, after each pass: two for a SAT model, else one."""
-        if isinstance(self.model.acoustic, KaldiGmmModel):
-            yield from KaldiDecoder(self.model, self.graph).decode(features)
-            return
-        tuning, first = self.model.tuning, self.first_pass(features)
-        (paths,) = self.search(first, tuning.beam, [tuning.first_pass])
-        yield paths
-        if self.model.adapted_gmm:
-            adapted = self.adapted_pass(first, paths, tuning.beam, tuning.first_pass)
-            yield from self.search(adapted, tuning.beam, [tuning.adapted_pass])
+        """The path chosen for each utterance, after each pass."""
+        return (decoded.paths for decoded in self.passes(features))
+
+    def heard_words(self, decoded: Decoded, index: int, start: float = 0) -> list[HeardWord]:
+        """Those of one utterance, which begins `start` seconds into its recording."""
+        path = decoded.paths[index]
+        network = ConfusionNetwork.around(decoded.lattices[index], path.words, decoded.weights)
+        (words,), confidences, heard = self.spell([path]), network.confidences.tolist(), []
+        for place, word in enumerate(timed_words(words, self._word_spans(path, words), start)):
+            rivals = network.rivals(place, LEAST_ALTERNATIVE)
+            others = [Alternative(self.words[n] if n else "", chance) for n, chance in rivals]
+            heard.append(HeardWord(word.word, word.start, word.end, confidences[place], others))
+        return heard
+
+    def ctm(self, decoded: Decoded, ids: list[str]) -> Iterator[str]:
+        """The lines of a set, in the order of its ids. Times count from each utterance's start."""
+        for index in sorted(range(len(ids)), key=ids.__getitem__):
+            yield from ctm_lines(ids[index], self.heard_words(decoded, index))
+
+    def alternatives(self, decoded: Decoded, index: int, most: int) -> list[Alternative]:
+        """The likeliest sentences of one utterance."""
+        lattice, weights = decoded.lattices[index], decoded.weights
+        paths, total = list(islice(lattice.best_paths(weights), most)), lattice.total_cost(weights)
+        return [
+            Alternative(" ".join(words), min(1.0, exp(total - path.cost(weights))))
+            for path, words in zip(paths, self.spell(paths), strict=True)
+        ]
 
     def pieces(self, audio: Path, channel: int | None) -> Iterator[tuple[list[float], Utterances]]:
         """The starts and the features of the utterances in a file, some at a time."""
@@ -135,26 +201,31 @@ class Recognizer:
             features = [self.model.extractor.of_samples(samples, rate) for _, samples in batch]
             yield [start for start, _ in batch], Utterances.join(features, [0] * len(batch))
 
-    def transcribe(self, audio: str | Path, channel: int | None = None) -> Transcript:
+    def transcribe(
+        self, audio: str | Path, channel: int | None = None, nbest: int = 5
+    ) -> Transcript:
         """The words in an audio file. Its channels are averaged unless one is picked, from 1.
 
         A long recording is cut at its pauses, and read a little at a time.
         """
-        heard = []
+        heard, texts, lattices = [], [Alternative("", 1.0)], {}
         for starts, features in self.pieces(Path(audio), channel):
-            paths = self._final_paths(features)
-            for start, path, words in zip(starts, paths, self.spell(paths), strict=True):
-                if path.complete or not self._strict:
-                    heard.append(timed_words(words, self._word_spans(path, words), start))
-        return Transcript([words for words in heard if words])
+            decoded = self._final_pass(features)
+            for index, start in enumerate(starts):
+                if decoded.paths[index].complete or not self._strict:
+                    heard.append(self.heard_words(decoded, index, start))
+                    texts = joined(texts, self.alternatives(decoded, index, nbest), nbest)
+                    lattices[start] = decoded.lattices[index]
+        return Transcript([words for words in heard if words], texts, lattices)
 
-    def _final_paths(self, speaker: Utterances) -> list[Hypothesis]:
+    def _final_pass(self, speaker: Utterances) -> Decoded:
         """Kaldi leaves a brief speaker unadapted, and then its first pass is the better."""
-        passes = self.decode(speaker)
+        passes = self.passes(speaker)
         first = next(passes)
-        speech = speech_pdfs(self.model.hmm, frame_labels(first, speaker)) >= 0
-        if isinstance(self.model.acoustic, KaldiGmmModel) and speech.sum() <= FEWEST_FRAMES:
-            return first
+        if isinstance(self.model.acoustic, KaldiGmmModel):
+            speech = speech_pdfs(self.model.hmm, frame_labels(first.paths, speaker)) >= 0
+            if speech.sum() <= FEWEST_FRAMES:
+                return first
         return next(passes, first)
 
     def _word_spans(self, path: Hypothesis, words: list[str]) -> Ints:

@@ -7,7 +7,9 @@ from pathlib import Path
 from hybrid.console import say
 
 
-def add_commands(command: Callable[..., ArgumentParser], reading: ArgumentParser) -> None:
+def add_commands(
+    command: Callable[..., ArgumentParser], reading: ArgumentParser, positive: Callable[[str], int]
+) -> None:
     add = command("import-kaldi", "kaldi", "make a model folder of a Kaldi GMM system").add_argument
     add("model", type=Path, help="the folder of final.mdl, such as exp/tri3")
     add("out", type=Path, help="a new folder")
@@ -28,6 +30,8 @@ def add_commands(command: Callable[..., ArgumentParser], reading: ArgumentParser
     add("out", type=Path, help="a new folder, for Kaldi text files")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
     add("--features", action="store_true", help="read feats.scp rather than the audio")
+    add("--nbest", type=positive, metavar="N", help="write the N likeliest sentences too")
+    add("--lattices", action="store_true", help="write Kaldi text lattices too")
 
 
 def import_kaldi(arguments: Namespace) -> None:
@@ -46,7 +50,7 @@ def export_kaldi(arguments: Namespace) -> None:
 
 def decode(arguments: Namespace) -> None:
     from hybrid.cli.recipe import overrides
-    from hybrid.kaldi.decoding import decode_sets
+    from hybrid.kaldi.decoding import Wanted, decode_sets
     from hybrid.kaldi.sets import heard_sets
     from hybrid.recipe.config import corpus_config
     from hybrid.recognizer import Recognizer
@@ -58,5 +62,6 @@ def decode(arguments: Namespace) -> None:
     sets = heard_sets(corpus, options, model.extractor, arguments.features, arguments.run_commands)
     # The corpus's lexicon adds nothing that the model could say, and may have other phones.
     tokeniser = make_tokeniser(None, options, model)
-    for file, rate in decode_sets(recognizer, sets, tokeniser, arguments.out):
+    wanted = Wanted(arguments.nbest, arguments.lattices)
+    for file, rate in decode_sets(recognizer, sets, tokeniser, arguments.out, wanted):
         print(f"{file}: WER {rate.percent:.2f}% ({rate.errors.sum()} of {rate.words.sum()})")

@@ -139,12 +139,14 @@ def _parser() -> argparse.ArgumentParser:
     add("file", type=Path)
     add("--json", action="store_true")
 
-    add = command("transcribe", "tools", "recognise audio files", audio).add_argument
+    add = command("transcribe", "transcribing", "recognise audio files", audio).add_argument
     add("model", help=MODEL)
     add("audio", type=Path, nargs="+")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
     add("--speaker", type=Path, metavar="FILE", help="what `hybrid adapt` learnt of the voice")
-    add("--format", choices=["text", "json"], default="text")
+    add("--format", choices=["text", "json", "ctm", "srt"], default="text")
+    add("--nbest", type=_positive, metavar="N", help="the N likeliest texts, as text or json")
+    add("--lattices", type=Path, metavar="FILE", help="a new file, for Kaldi text lattices")
     add("--detector", choices=["network", "energy"], default="network", help="of speech")
     add = command("adapt", "tools", "learn a voice, without transcripts", audio).add_argument
     add("model", help="the folder of a highway network")
@@ -162,7 +164,7 @@ def _parser() -> argparse.ArgumentParser:
         "word", nargs="+"
     )
     lm.add_commands(command("lm", "lm", "train, prune, mix and measure language models"), jobs)
-    kaldi.add_commands(command, speech)
+    kaldi.add_commands(command, speech, _positive)
     return parser
 
 

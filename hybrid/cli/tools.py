@@ -1,29 +1,9 @@
 """The commands that work outside an experiment."""
 
-import json
 from argparse import Namespace
-from dataclasses import asdict
-from functools import partial
 
 from hybrid.console import say
 from hybrid.errors import HybridError
-
-
-def transcribe(arguments: Namespace) -> None:
-    from hybrid.cli.files import each_file
-    from hybrid.recognizer import Recognizer
-
-    recognizer = Recognizer(
-        arguments.model, arguments.grammar, arguments.detector, arguments.speaker
-    )
-    hear = partial(recognizer.transcribe, channel=arguments.channel)
-    for file, transcript in each_file(hear, arguments.audio):
-        if arguments.format == "json":
-            words = [asdict(word) for word in transcript.words]
-            line = {"file": str(file), "text": transcript.text, "words": words}
-            print(json.dumps(line, ensure_ascii=False))
-        else:
-            print(f"{file}\t{transcript.text}" if len(arguments.audio) > 1 else transcript.text)
 
 
 def adapt(arguments: Namespace) -> None:

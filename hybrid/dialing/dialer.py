@@ -29,6 +29,7 @@ from hybrid.lang.acceptor import Slot
 from hybrid.lang.names import NamePronouncer
 from hybrid.model import SPANISH, Model
 from hybrid.search.beam import Hypothesis, Search
+from hybrid.search.determinise import word_lattice
 from hybrid.search.scores import Scores
 from hybrid.settings import BeamOptions
 from hybrid.transcript import Word, timed_words
@@ -148,7 +149,11 @@ class Dialer:
             fit = Fit(along(best), loop, silence)
             if best.complete and np.mean(loop - fit.path) < LOST_SHORTFALL:
                 break
-        return list(islice(search.best_paths(), MOST_RIVALS if best.complete else 1)), fit
+        if not best.complete:
+            return [best], fit
+        lattice = word_lattice(search.state_lattice(), weights, RIVAL_BEAM)
+        rivals, limit = islice(lattice.best_paths(weights), MOST_RIVALS), best.cost(weights)
+        return [path for path in rivals if path.cost(weights) <= limit + RIVAL_BEAM], fit
 
     def hear(
         self, audio: Audio, rate: int | None = None, *, channel: int | None = None

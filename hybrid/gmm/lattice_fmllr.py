@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.arrays import Floats, Ints, Records
+from hybrid.arrays import Floats, Ints, ranks
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.gmm.model import speech_pdfs
 from hybrid.gmm.transforms import SWEEPS, TransformStats, maximise, weighted_stats
-from hybrid.graph.fst import EPSILON
 from hybrid.hmm.model import Hmm
 from hybrid.parallel import map_shards
+from hybrid.search.beam import Weights
+from hybrid.search.lattice import Lattice
 
 SILENCE_WEIGHT = 0.01
 FEWEST_FRAMES = 500
@@ -28,11 +29,11 @@ class Posteriors:
     counts: Floats
 
     @classmethod
-    def of(cls, links: Records, chances: Floats, hmm: Hmm) -> "Posteriors":
-        """From the links of a lattice, and the posterior of each."""
-        used = (links["input"] != EPSILON) & (chances > 0)
-        ids, frames = links["input"][used], links["frame"][used]
-        shares = np.where(speech_pdfs(hmm, ids) < 0, SILENCE_WEIGHT, 1) * chances[used]
+    def of(cls, lattice: Lattice, weights: Weights, hmm: Hmm) -> "Posteriors":
+        arcs, ids = lattice.arcs, lattice.ids_of(lattice.arcs)
+        frames = np.repeat(arcs["frame"], arcs["frames"]) + ranks(arcs["frames"])
+        chances = np.repeat(lattice.posteriors(weights), arcs["frames"])
+        shares = np.where(speech_pdfs(hmm, ids) < 0, SILENCE_WEIGHT, 1) * chances
         pairs, pair_of = np.unique(frames * hmm.num_pdfs + hmm.pdf_of[ids], return_inverse=True)
         frames, pdfs = np.divmod(pairs, hmm.num_pdfs)
         return cls(frames, pdfs, np.bincount(pair_of, shares).astype(np.float32))

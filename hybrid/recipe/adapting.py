@@ -33,7 +33,7 @@ def _errors_by_iteration(
     heard = adapter.model.acoustic.prepare(own)
 
     def errors_of(model: AcousticModel) -> Ints:
-        (paths,) = recognizer.search(Pass(model, heard), tuning.beam, [tuning.first_pass])
+        paths = recognizer.decode_pass(Pass(model, heard), tuning).paths
         return Errors.between(references, recognizer.spell(paths)).errors
 
     rows = [errors_of(adapter.model.acoustic)]

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from hybrid import storage
-from hybrid.arrays import Floats
+from hybrid.arrays import Floats, Ints
 from hybrid.graph.hmms import add_transition_costs, phone_bigram
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE, POSITIONS, SILENCE
 from hybrid.lang.lexicon import read_lexicon
@@ -22,16 +22,17 @@ from hybrid.recipe.tuning import tune
 from hybrid.recognizer import Recognizer
 from hybrid.report.units import phones
 from hybrid.report.wer import Errors
-from hybrid.search.beam import Hypothesis
 from hybrid.settings import DecodeOptions
 
-GRID = DecodeOptions(beam=8, lm_weights=(4, 6, 8, 11, 15, 20), word_penalties=(-1, 0, 1, 2, 3))
+GRID = DecodeOptions(
+    beam=8, lm_weights=(4, 6, 8, 11, 15, 20), word_penalties=(-1, 0, 1, 2, 3), lattice_beam=3
+)
 SMOOTHING = 0.1
 
 
 class PhoneRecognizer(Recognizer):
-    def spell(self, paths: list[Hypothesis]) -> list[list[str]]:
-        return [[self.words[p] for p in path.words if p >= FIRST_SPEECH_PHONE] for path in paths]
+    def names(self, words: Ints) -> list[str]:
+        return super().names(words[words >= FIRST_SPEECH_PHONE])
 
 
 def _bigram_costs(run: Run) -> Floats:
@@ -68,7 +69,7 @@ def phone_errors(run: Run, system: str, name: str, suffix: str) -> Errors:
     def tune_on_dev(draft: Draft) -> None:
         recognizer = _recognizer(run, system)
         dev = load_features(exp, step_name(recognizer.model.extractor, "dev"))
-        best, _ = tune(recognizer, dev, _references(run, "dev"), GRID)
+        best = tune(recognizer, dev, _references(run, "dev"), GRID).tuning
         storage.save_json(draft.folder / "tuning.json", asdict(best))
 
     def decode(draft: Draft) -> str:

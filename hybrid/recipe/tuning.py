@@ -1,16 +1,25 @@
 """Choosing the LM weight and the word penalty on dev."""
 
+import time
+from dataclasses import dataclass
 from itertools import product
+from math import log
 
 import numpy as np
 
 from hybrid.arrays import Floats
 from hybrid.features.utterances import Utterances
 from hybrid.model import Tuning
-from hybrid.recognizer import Pass, Recognizer
-from hybrid.report.wer import Errors
-from hybrid.search.beam import Hypothesis, Weights
+from hybrid.recognizer import Decoded, Pass, Recognizer
+from hybrid.report.wer import word_errors
+from hybrid.search.beam import Weights
+from hybrid.search.lattice import Lattice
 from hybrid.settings import BeamOptions, DecodeOptions
+
+USUAL = Weights(lm_weight=12.0)
+NEAR_RATIO, NEAR_PENALTY = 1.5, 2.0
+"""Further than this from the weights that it was made at, a lattice may lack the best sentence."""
+MOST_SEARCHES = 3
 
 
 def best_cell(errors: Floats) -> int:
@@ -22,41 +31,82 @@ def best_cell(errors: Floats) -> int:
     return int(np.lexsort((off_centre.ravel(), (errors + around / 4).ravel()))[0])
 
 
-def _rescored(found: list[list[Hypothesis]], weights: Weights) -> list[Hypothesis]:
-    return [
-        min(rivals, key=lambda path: (not path.complete, path.cost(weights)))
-        for rivals in zip(*found, strict=True)
-    ]
+def _distance(one: Weights, other: Weights) -> float:
+    """Up to 1 is near."""
+    ratio = abs(log(one.lm_weight / other.lm_weight)) / log(NEAR_RATIO)
+    return max(ratio, abs(one.word_penalty - other.word_penalty) / NEAR_PENALTY)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One pass over dev, as a decode with the weights that were chosen would be."""
+
+    searched: Weights
+    decoded: Decoded
+    seconds: float
+    """Without the time spent in choosing."""
+    rates: dict[Weights, float]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    tuning: Tuning
+    sweeps: list[Sweep]
+
+    def table(self) -> list[str]:
+        return ["pass\tlm_weight\tword_penalty\twer"] + [
+            f"{label}\t{cell.lm_weight}\t{cell.word_penalty}\t{rate:.2f}"
+            for label, sweep in zip(["first", "adapted"], self.sweeps, strict=False)
+            for cell, rate in sweep.rates.items()
+        ]
+
+
+class _Tuner:
+    def __init__(
+        self, recognizer: Recognizer, references: list[list[str]], options: DecodeOptions
+    ) -> None:
+        self.recognizer, self.references, self.options = recognizer, references, options
+        self.beam = BeamOptions(options.beam, options.max_active)
+        self.axes = sorted(set(options.lm_weights)), sorted(set(options.word_penalties))
+        self.grid = [Weights(*cell) for cell in product(*self.axes)]
+
+    def _rates(self, lattices: list[Lattice]) -> Floats:
+        """By cell, the WER of the best paths."""
+        errors = np.zeros(len(self.grid))
+        for lattice, said in zip(lattices, self.references, strict=True):
+            sentences, choices = lattice.best_words(self.grid)
+            heard = (tuple(self.recognizer.names(words)) for words in sentences)
+            errors += np.array([word_errors(tuple(said), words) for words in heard])[choices]
+        return 100 * errors / max(sum(map(len, self.references)), 1)
+
+    def sweep(self, turn: Pass, start: Weights, started: float) -> Sweep:
+        """Searches near `start`, and again at the best cell for as long as that is far off."""
+        preparing, tried = time.perf_counter() - started, list[Weights]()
+        best = min(self.grid, key=lambda c: (_distance(c, start), abs(c.word_penalty)))
+        while len(tried) < MOST_SEARCHES and (not tried or _distance(best, tried[-1]) > 1):
+            tried.append(best)
+            started = time.perf_counter()
+            lattices = self.recognizer.lattices(turn, self.beam, best, self.options.lattice_beam)
+            searching, rates = time.perf_counter() - started, self._rates(lattices)
+            best = self.grid[best_cell(rates.reshape(len(self.axes[0]), -1))]
+        started = time.perf_counter()
+        decoded = Decoded.picked(lattices, best, self.options.mbr)
+        seconds = preparing + searching + time.perf_counter() - started
+        return Sweep(tried[-1], decoded, seconds, dict(zip(self.grid, rates.tolist(), strict=True)))
 
 
 def tune(
     recognizer: Recognizer, dev: Utterances, references: list[list[str]], options: DecodeOptions
-) -> tuple[Tuning, list[str]]:
-    """The best weights for each pass, and the lines of a table of all that were tried.
-
-    Only the corners and the centre of the grid are searched. Each cell then picks among the paths
-    found there: costs are linear in the weights, so a path that wins all around wins within.
-    """
-    beam = BeamOptions(options.beam, options.max_active)
-    axes = sorted(options.lm_weights), sorted(options.word_penalties)
-    grid = [Weights(*cell) for cell in product(*axes)]
-    corners = product(*((axis[0], axis[-1]) for axis in axes))
-    centre = tuple(float(np.median(axis)) for axis in axes)
-    searched = [Weights(*cell) for cell in dict.fromkeys([centre, *corners])]
-    table = ["pass\tlm_weight\tword_penalty\twer"]
-
-    def sweep(label: str, turn: Pass) -> tuple[Weights, list[Hypothesis]]:
-        found, rates = recognizer.search(turn, beam, searched), []
-        for cell in grid:
-            words = recognizer.spell(_rescored(found, cell))
-            rates.append(Errors.between(references, words).percent)
-            table.append(f"{label}\t{cell.lm_weight}\t{cell.word_penalty}\t{rates[-1]:.2f}")
-        best = grid[best_cell(np.reshape(rates, (len(axes[0]), -1)))]
-        return best, _rescored(found, best)
-
-    first = recognizer.first_pass(dev)
-    weights, paths = sweep("first", first)
-    if not recognizer.model.adapted_gmm:
-        return Tuning(beam, weights, weights), table
-    adapted_weights, _ = sweep("adapted", recognizer.adapted_pass(first, paths, beam, weights))
-    return Tuning(beam, weights, adapted_weights), table
+) -> Tuned:
+    tuner, started = _Tuner(recognizer, references, options), time.perf_counter()
+    turn = recognizer.first_pass(dev)
+    sweeps = [first := tuner.sweep(turn, USUAL, started)]
+    if recognizer.model.adapted_gmm:
+        started = time.perf_counter() - first.seconds
+        turn = recognizer.adapted_pass(turn, first.decoded.paths, tuner.beam, first.searched)
+        sweeps.append(tuner.sweep(turn, first.searched, started))
+    picking = first.decoded.weights, sweeps[-1].decoded.weights
+    searching = first.searched, sweeps[-1].searched
+    return Tuned(
+        Tuning(tuner.beam, *picking, *searching, options.lattice_beam, options.mbr), sweeps
+    )

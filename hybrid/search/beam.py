@@ -1,30 +1,28 @@
-"""Viterbi beam search by token passing.
+"""Viterbi beam search by token passing, which can record a lattice as it goes."""
 
-Tokens live in one array, frame after frame. Those of the current frame are `tokens[begin:end]`.
-When the array fills, dead ends are swept out of it.
-"""
-
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from hybrid.arrays import Floats, Ints, Records, kernel
+from hybrid.arrays import Floats, Ints, Records
 from hybrid.graph.fst import EPSILON, Fst
-from hybrid.search.scores import Scores, table_row, work_out
-from hybrid.search.tokens import NONE, TOKEN, best_paths, sweep
+from hybrid.search.links import LINK, StateLattice
+from hybrid.search.passing import (
+    HISTOGRAM_BINS,
+    Graph,
+    Memory,
+    Rules,
+    follow_epsilons,
+    pass_tokens,
+)
+from hybrid.search.scores import Scores
+from hybrid.search.tokens import NONE, TOKEN, count_frames, sweep, trace_back
 from hybrid.settings import BeamOptions
 
 INITIAL_TOKENS = 1 << 16
-FRAME_RIVALS = 1 << 12
-"""Room in each frame for rivals, beyond one for each state."""
-TIE = 1e-3
-HISTOGRAM_BINS = 256
 BEAM_LM_WEIGHT = 12
 """Below this LM weight the beam widens, so that it spans the same log-likelihood."""
-BEAM_SLACK = 0.5
-"""Added to the beam that `max_active` implies, when guessing the next frame's cutoff."""
 
 
 @dataclass(frozen=True)
@@ -50,187 +48,51 @@ class Hypothesis:
         return self.graph_cost - acoustic + weights.word_penalty * len(self.words)
 
 
-class _Graph(NamedTuple):
-    first_arc: Ints
-    first_emitting: Ints
-    arcs: Records
-    pdf_of: Ints
-
-
-class _Memory(NamedTuple):
-    tokens: Records
-    newest: Ints
-    """By state, its latest token. It is checked before use, and so never needs clearing."""
-    histogram: Ints
-
-
-class _Rules(NamedTuple):
-    beam: float
-    max_active: int
-    acoustic_scale: float
-    word_penalty: float
-    rival_beam: float
-
-
-@kernel
-def _frame_room(memory: _Memory) -> int:
-    return 2 * len(memory.newest) + FRAME_RIVALS
-
-
-@kernel
-def _offer(
-    graph: _Graph, memory: _Memory, rules: _Rules, begin: int, end: int, cost: float, a: int, i: int
-) -> tuple[int, int]:
-    """Passes token `i` along arc `a`, unless the state there has a better one.
-
-    Returns the slot written or NONE, and the frame's new end.
-    """
-    tokens, arc, history, rival = memory.tokens, graph.arcs[a], memory.tokens[i].history, NONE
-    if arc.output != EPSILON:
-        history = np.int32(history * 1000003 + arc.output)
-    state, slot, lead = arc.target, memory.newest[arc.target], tokens[i].lead
-    if not (begin <= slot < end and tokens[slot].state == state):
-        slot = memory.newest[state] = end
-        end += 1
-    else:
-        holder = tokens[slot]
-        rival, loses = holder.rival, holder.cost <= np.float32(cost)
-        winners_lead, losers_lead = (holder.lead, lead) if loses else (lead, holder.lead)
-        # A loser with the winner's words matters only if it has passed a closer rival.
-        same = holder.history == history
-        margin = np.float32(abs(cost - holder.cost) + (losers_lead if same else 0))
-        matters = margin < (winners_lead - TIE if same else rules.rival_beam)
-        if matters and end - begin + len(memory.newest) < _frame_room(memory):
-            lead = min(winners_lead, margin)
-            if loses:
-                holder.rival, holder.lead, state, slot = end, lead, NONE, end
-            else:
-                tokens[end] = holder
-                tokens[end].state, rival = NONE, end
-            end += 1
-        elif loses:
-            return NONE, end
-    token = tokens[slot]
-    token.state, token.cost, token.arc, token.previous = state, cost, a, i
-    token.history, token.rival, token.lead = history, rival, lead
-    return slot, end
-
-
-@kernel
-def _follow_epsilons(
-    graph: _Graph, memory: _Memory, rules: _Rules, begin: int, end: int, cutoff: float
-) -> int:
-    """Closes a frame under epsilon arcs, sweeping again from any token that improved too late."""
-    again = begin
-    while again < end:
-        i, again = again, len(memory.tokens)
-        while i < end:
-            state = memory.tokens[i].state
-            stop = graph.first_emitting[state] if state != NONE else 0
-            for a in range(graph.first_arc[state], stop):
-                arc = graph.arcs[a]
-                cost = memory.tokens[i].cost + arc.cost + rules.word_penalty * (arc.output != 0)
-                if cost < cutoff:
-                    slot, end = _offer(graph, memory, rules, begin, end, cost, a, i)
-                    if (
-                        NONE < slot < i
-                        and graph.first_arc[arc.target] < graph.first_emitting[arc.target]
-                    ):
-                        again = min(again, slot)
-            i += 1
-    return end
-
-
-@kernel
-def _prune(memory: _Memory, rules: _Rules, begin: int, end: int) -> tuple[int, float]:
-    """The best token, and the beam: narrowed by a histogram to hold `max_active` tokens."""
-    tokens, histogram = memory.tokens, memory.histogram
-    best = begin
-    for i in range(begin, end):
-        if tokens[i].cost < tokens[best].cost:
-            best = i
-    if end - begin > rules.max_active:
-        histogram[:] = 0
-        width = min(rules.beam, 1000.0) / HISTOGRAM_BINS
-        for i in range(begin, end):
-            behind = (tokens[i].cost - tokens[best].cost) / width
-            histogram[int(min(behind, HISTOGRAM_BINS))] += tokens[i].state != NONE
-        kept = 0
-        for b in range(HISTOGRAM_BINS):
-            kept += histogram[b]
-            if kept > rules.max_active:
-                return best, max(b, 1) * width
-    return best, rules.beam
-
-
-@kernel
-def _advance(
-    graph: _Graph, memory: _Memory, rules: _Rules, scores: Scores, t: int, begin: int, end: int
-) -> tuple[int, int, int, float]:
-    """Passes tokens from frame `t` until the block ends, memory fills or no token is left.
-
-    Costs are kept relative to each frame's best. Returns t, begin, end and what was subtracted.
-    """
-    tokens, subtracted = memory.tokens, 0.0
-    while t < len(scores.inputs) and begin < end <= len(tokens) - _frame_room(memory):
-        best, beam = _prune(memory, rules, begin, end)
-        next_beam = min(beam + BEAM_SLACK, rules.beam)
-        known, cutoff, next_end = scores.table[table_row(scores, t)], np.inf, end
-        # The best token goes first, to tighten the cutoff at once.
-        for turn in range(begin - 1, end):
-            i = best if turn < begin else turn
-            behind, state = tokens[i].cost - tokens[best].cost, tokens[i].state
-            if behind > beam or turn == best or state == NONE:
-                continue
-            for a in range(graph.first_emitting[state], graph.first_arc[state + 1]):
-                arc = graph.arcs[a]
-                pdf = graph.pdf_of[arc.input]
-                if np.isnan(known[pdf]):
-                    work_out(scores, t, pdf)
-                cost = behind + arc.cost + rules.word_penalty * (arc.output != 0)
-                cost -= rules.acoustic_scale * known[pdf]
-                if cost < cutoff:
-                    cutoff = min(cutoff, cost + next_beam)
-                    _, next_end = _offer(graph, memory, rules, end, next_end, cost, a, i)
-        subtracted += tokens[best].cost
-        t, begin, end = t + 1, end, _follow_epsilons(graph, memory, rules, end, next_end, cutoff)
-    return t, begin, end, subtracted
-
-
 class Search:
     """One search at a time over one graph: `start`, `advance` by each block, then `best_path`."""
 
-    def __init__(self, fst: Fst, pdf_of: Ints, rival_beam: float = 0) -> None:
-        """`best_paths` will give sentences that cost up to `rival_beam` more than the best."""
-        self._fst, self._rival_beam = fst, float(rival_beam)
-        self._graph = _Graph(fst.first_arc, fst.first_emitting, fst.arcs, pdf_of)
-        self._memory = _Memory(
-            np.empty(INITIAL_TOKENS + 2 * fst.num_states + FRAME_RIVALS, TOKEN),
+    def __init__(
+        self, fst: Fst, pdf_of: Ints, lattice_beam: float = 0, min_active: int = 0
+    ) -> None:
+        """`state_lattice` will hold the paths that cost up to `lattice_beam` more than the best.
+
+        The beam widens where it would hold under `min_active` tokens.
+        """
+        self._fst, self._lattice_beam, self._min_active = fst, float(lattice_beam), min_active
+        self._graph = Graph(fst.first_arc, fst.first_emitting, fst.arcs, pdf_of)
+        self._memory = Memory(
+            *self._arrays(INITIAL_TOKENS),
+            np.zeros(1, np.int32),
+            INITIAL_TOKENS,
             np.zeros(fst.num_states, np.int32),
             np.empty(HISTOGRAM_BINS + 1, np.int32),
         )
 
+    def _arrays(self, limit: int) -> tuple[Records, Records]:
+        """Of tokens and of losers. What is never written takes no memory."""
+        losers = limit + len(self._fst.arcs) if self._lattice_beam else 0
+        return np.empty(limit + self._fst.num_states, TOKEN), np.empty(losers, TOKEN)
+
     def start(self, options: BeamOptions, weights: Weights, state: int | None = None) -> None:
-        self._rules = _Rules(
+        self._rules = Rules(
             options.beam * max(1.0, BEAM_LM_WEIGHT / weights.lm_weight),
+            self._min_active,
             options.max_active,
             1 / weights.lm_weight,
             float(weights.word_penalty),
-            self._rival_beam,
+            self._lattice_beam,
         )
-        first = self._fst.start if state is None else state
-        self._memory.tokens[0] = first, 0, NONE, NONE, 0, NONE, self._rival_beam
-        self._memory.newest[first] = 0
-        self._begin, self._subtracted = 0, 0.0
-        self._end = _follow_epsilons(self._graph, self._memory, self._rules, 0, 1, np.inf)
+        first, memory = self._fst.start if state is None else state, self._memory
+        memory.tokens[0] = first, 0, NONE, NONE, 0, NONE
+        self._begin = memory.newest[first] = memory.lost[0] = 0
+        self._end = follow_epsilons(self._graph, memory, self._rules, 0, 1, np.inf)
 
     def advance(self, scores: Scores) -> None:
         t = 0
         while True:
-            t, self._begin, self._end, subtracted = _advance(
+            t, self._begin, self._end = pass_tokens(
                 self._graph, self._memory, self._rules, scores, t, self._begin, self._end
             )
-            self._subtracted += subtracted
             if t == len(scores.inputs) or self._begin == self._end:
                 return
             self._make_room()
@@ -247,37 +109,65 @@ class Search:
             self.advance(block)
         return self.best_path()
 
+    def _written(self) -> tuple[Records, Records]:
+        return self._memory.tokens[: self._end], self._memory.losers[: self._memory.lost[0]]
+
     def _make_room(self) -> None:
-        tokens, reserve = self._memory.tokens, _frame_room(self._memory)
-        kept = sweep(tokens, self._begin, self._end, *np.empty((2, self._end), np.int32))
-        self._begin, self._end = kept - (self._end - self._begin), kept
-        if 4 * kept > len(tokens) - reserve:
-            larger = np.empty(8 * kept + reserve, TOKEN)
-            larger[:kept] = tokens[:kept]
-            self._memory = self._memory._replace(tokens=larger)
+        """Sweeps out the dead ends, and takes more memory if that frees too little."""
+        active, memory = self._end - self._begin, self._memory
+        kept, lost = sweep(*self._written(), np.zeros(active), self._lattice_beam)
+        self._begin, self._end, memory.lost[0] = kept - active, kept, lost
+        if (limit := 8 * max(kept, lost)) > memory.limit:
+            tokens, losers = self._arrays(2 * limit)
+            tokens[:kept], losers[:lost] = self._written()
+            self._memory = memory._replace(tokens=tokens, losers=losers, limit=2 * limit)
+
+    def _endings(self) -> tuple[Floats, Floats, bool]:
+        """By active token, the cost of ending and the cost in all. Last, whether any may end."""
+        active = self._memory.tokens[self._begin : self._end]
+        endings = self._fst.final[active["state"]]
+        complete = bool(endings.min() < np.inf)
+        endings = endings if complete else np.zeros_like(endings)
+        return endings, active["cost"] + endings, complete
 
     def best_path(self) -> Hypothesis:
-        return next(self.best_paths())
+        if self._begin == self._end:
+            return Hypothesis(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, 0, False)
+        endings, costs, complete = self._endings()
+        best, room = int(costs.argmin()), np.empty(self._end, np.int32)
+        tokens = self._memory.tokens
+        path = tokens.take(room[trace_back(tokens, self._begin + best, room) :])
+        arcs = self._fst.arcs.take(path["arc"])
+        alignment, words = (arcs[side][arcs[side] != EPSILON] for side in ("input", "output"))
+        graph_cost = float(arcs["cost"].sum(dtype=np.float64) + endings[best])
+        log_likelihood = float(path["log_likelihood"].sum(dtype=np.float64))
+        return Hypothesis(alignment, words, graph_cost, log_likelihood, complete)
 
-    def best_paths(self) -> Iterator[Hypothesis]:
-        """The best path of each sentence, best first. The first two are exact; later ones may lack
-        a sentence that only ever lost to a rival."""
-        tokens = self._memory.tokens[: self._end]
-        lasts = self._begin + np.flatnonzero(tokens["state"][self._begin :] != NONE)
-        if not len(lasts):
-            yield Hypothesis(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, 0, False)
-            return
-        endings: Floats = self._fst.final[tokens["state"][lasts]]
-        complete = bool(endings.min() < np.inf)
-        costs = tokens["cost"][lasts] + (endings if complete else 0)
-        for cost, last, numbers in best_paths(
-            tokens, self._fst.arcs, self._rules.word_penalty, lasts, costs, self._rival_beam
-        ):
-            arcs = self._fst.arcs.take(numbers)
-            alignment, words = (arcs[side][arcs[side] != EPSILON] for side in ("input", "output"))
-            ending = float(self._fst.final[tokens["state"][last]]) if complete else 0.0
-            graph_cost = float(arcs["cost"].sum(dtype=np.float64)) + ending
-            acoustic = graph_cost + self._rules.word_penalty * len(words) - self._subtracted - cost
-            yield Hypothesis(
-                alignment, words, graph_cost, acoustic / self._rules.acoustic_scale, complete
-            )
+    def state_lattice(self) -> StateLattice:
+        """Of the frames so far. It ends the search."""
+        if self._begin == self._end:
+            return StateLattice(np.array([(0, 1, 0, EPSILON, EPSILON, 0, 0)], LINK), False)
+        endings, costs, complete = self._endings()
+        excess = costs - costs.min()
+        last_states = self._memory.tokens["state"][self._begin : self._end]
+        closing = last_states[excess <= self._lattice_beam]
+        kept, self._memory.lost[0] = sweep(*self._written(), excess, self._lattice_beam)
+        self._begin = self._end = kept
+        tokens, losers = self._written()
+        count_frames(tokens, self._fst.arcs, frames := np.empty(kept, np.int32))
+        lasts = np.flatnonzero(frames == frames[-1])
+        lasts = lasts[np.isin(tokens["state"][lasts], closing)]
+        exits = np.zeros(len(lasts), LINK)
+        exits["source"], exits["target"] = lasts, kept
+        exits["graph_cost"] = endings[excess <= self._lattice_beam]
+        ways = self._links(tokens[1:], np.arange(1, kept)), self._links(losers, losers["state"])
+        links = np.concatenate([*ways, exits])
+        links["frame"] = frames[links["source"]]
+        return StateLattice(links.take(np.argsort(links["source"], kind="stable")), complete)
+
+    def _links(self, ways: Records, targets: Ints) -> Records:
+        arcs, links = self._fst.arcs.take(ways["arc"]), np.empty(len(ways), LINK)
+        links["source"], links["target"] = ways["previous"], targets
+        links["input"], links["output"] = arcs["input"], arcs["output"]
+        links["graph_cost"], links["log_likelihood"] = arcs["cost"], ways["log_likelihood"]
+        return links
