@@ -125,9 +125,7 @@ def _training_text(arguments: Namespace) -> "Text":
     if path and unknown == text.size:
         raise HybridError(f"{path}: it lists no word of the text")
     if path:
-        say(
-            f"{unknown:,} words ({unknown / text.size:.1%}) are not in {path}, and count as {UNKNOWN}"
-        )
+        say(f"{unknown:,} words ({unknown / text.size:.1%}) are not in {path}, so are {UNKNOWN}")
     elif arguments.normalise and not arguments.language and any(map(str.isdecimal, text.words)):
         warn("numerals stay as digits; give --language to have them in words")
     return text
@@ -210,7 +208,7 @@ def perplexity(arguments: Namespace) -> None:
         print(f"mixture: perplexity {together:.2f}; weights {_listed(weights)}{how}")
     skipped = len(text.numbers) - scores.shape[1]
     counted = f"{text.size - skipped:,} words and {len(text.numbers) - text.size:,} sentence ends"
-    print(f"Over {counted}. Left out, except as history: {skipped:,} words that a model lacks.")
+    print(f"Over {counted}. Counted only as history: {skipped:,} words that a model lacks.")
 
 
 def neural(arguments: Namespace) -> None:

@@ -26,7 +26,7 @@ DESCRIPTIONS = {
     "prose": "prose",
     "kaldi": "an id and a sentence a line",
 }
-LINES_SAMPLED = 1000
+LINES_SAMPLED = 10_000
 _TITLES = "Mr", "Mrs", "Ms", "Messrs", "Dr", "Dra", "St", "Sr", "Sra", "Srta", "Prof", "Mme", "Mlle"
 _FULL_STOP = r"\.(?<!\b[^\W\dI]\.)" + "".join(rf"(?<!\b(?i:{title})\.)" for title in _TITLES)
 _SENTENCE_END = re.compile(rf"""(?:{_FULL_STOP}|[!?…])["'”’»)_]*\s+|[。！？]""")
@@ -71,13 +71,18 @@ def _paragraphs(lines: Lines) -> Iterator[tuple[int, str]]:
     yield first, "\n".join(gathered)
 
 
-def _layout_of(path: Path, lines: list[str]) -> Layout:
+def _has_ids(path: Path, lines: list[str]) -> bool:
+    """Ids hardly repeat, and hold digits. A few bare numbers could as well start sentences."""
     firsts = {line.split()[0] for line in lines}
-    numbered = all(re.search(r"\d", first) for first in firsts)
-    like_ids = numbered and (len(lines) >= 10 or all(re.search(r"[^\d.,]", f) for f in firsts))
-    if len(firsts) == len(lines) and (
-        like_ids or path.name.split(".") in (["text"], ["text", "gz"])
-    ):
+    if len(firsts) <= 0.9 * len(lines):
+        return False
+    numbered = sum(bool(re.search(r"\d", first)) for first in firsts) > 0.9 * len(firsts)
+    bare = len(lines) < 10 and any(re.fullmatch(r"[\d.,]+", first) for first in firsts)
+    return path.name in ("text", "text.gz") or (numbered and not bare)
+
+
+def _layout_of(path: Path, lines: list[str]) -> Layout:
+    if _has_ids(path, lines):
         return "kaldi"
     inner_stops = sum(len(list(_split_prose(line))) - 1 for line in lines)
     long = sum(map(len, lines)) >= 40 * len(lines)
@@ -98,22 +103,30 @@ class _Numberer:
         self._tokeniser, self._closed = tokeniser, closed
         words = UNKNOWN, START, END, *filter(tokeniser.is_spoken, sorted(tokeniser.listed.words))
         self.numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
-        self._of_token = cache(self._of_text)
+        self._of_token, self._of_word = cache(self._of_text), cache(self._spoken)
 
-    def _of_text(self, text: str) -> list[int]:
-        words = usual_words(self._tokeniser.tokens(self._tokeniser.words(text)))
-        if reserved := RESERVED_WORDS.intersection([*text.split(), *words]):
-            raise HybridError(f'"{min(reserved)}" is reserved; remove it')
-        words = [UNKNOWN if word.lower() == UNKNOWN else word for word in words]
-        spoken = [word for word in words if word == UNKNOWN or self._tokeniser.is_spoken(word)]
+    def _number(self, word: str) -> int:
         if self._closed:
-            return [self.numbers.get(word, self.numbers[UNKNOWN]) for word in spoken]
-        return [self.numbers.setdefault(word, len(self.numbers)) for word in spoken]
+            return self.numbers.get(word, self.numbers[UNKNOWN])
+        return self.numbers.setdefault(word, len(self.numbers))
 
-    def of_sentence(self, sentence: str) -> list[int]:
+    def _spoken(self, word: str) -> tuple[int, ...]:
+        """Several words for a numeral, and none for a tag."""
+        if word.lower() == UNKNOWN:
+            return (self.numbers[UNKNOWN],)
+        words = usual_words(self._tokeniser.tokens([word]))
+        return tuple(map(self._number, filter(self._tokeniser.is_spoken, words)))
+
+    def _of_text(self, text: str) -> tuple[int, ...]:
+        words = self._tokeniser.words(text)
+        if reserved := RESERVED_WORDS.intersection(text.split() + words):
+            raise HybridError(f'"{min(reserved)}" is reserved; remove it')
+        return tuple(chain.from_iterable(map(self._of_word, words)))
+
+    def of_sentence(self, sentence: str) -> tuple[int, ...]:
         if _SPANS_SPACES.search(sentence):
             return self._of_text(sentence)
-        return list(chain.from_iterable(map(self._of_token, sentence.split())))
+        return tuple(chain.from_iterable(map(self._of_token, sentence.split())))
 
 
 def _read_file(path: Path, layout: Layout | None, numberer: _Numberer) -> Ints:

@@ -35,4 +35,5 @@ def read_vocabulary(path: Path) -> Lexicon:
         return read_lexicon(path)
     if longer:
         raise HybridError(f"{path}:{longer[0]}: expected one word; put each on a line of its own")
-    return as_lexicon(line.split()[0] for _, line in lines)
+    words = (line.split()[0] for _, line in lines)
+    return as_lexicon(word for word in words if not re.fullmatch(r"#\d+", word))
