@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from hybrid import storage
-from hybrid.arrays import Ints, bounds_of, ranks
+from hybrid.arrays import Ints, Records, bounds_of, ranks
 from hybrid.lang.language_model import END, START
 from hybrid.lm.neural import NETWORK, WORDS
 from hybrid.lm.text import Text
@@ -45,7 +45,8 @@ class LanguageNetwork(Trainable):
         self.vectors = nn.Parameter(0.05 * torch.randn(len(counts), options.width))
         self.bias = nn.Parameter(torch.tensor(np.log(counts / counts.mean()), dtype=torch.float32))
         self.recurrent, self.dropout = Recurrent(options), nn.Dropout(options.dropout)
-        self.norm, self.output = nn.LayerNorm(options.width), nn.Linear(*[options.width] * 2)
+        self.norm = nn.LayerNorm(options.width)
+        self.output = nn.Linear(options.width, options.width)
 
     def _log_softmax(self, hidden: Tensor, words: Tensor) -> Tensor:
         """At `words` (n,) alone, from `hidden` (n, width)."""
@@ -62,8 +63,8 @@ class LanguageNetwork(Trainable):
             within = chosen(hidden[rows], vectors[band], biases[band], words[rows] - first)
             scores = scores.scatter(0, rows, within)
             in_head = torch.where(inside, HEAD_WORDS + band - 1, in_head)
-        head = (torch.cat([parts[0], parts[-1]]) for parts in (vectors, biases))
-        return scores + chosen(hidden, next(head), next(head), in_head)
+        head, bias = torch.cat([vectors[0], vectors[-1]]), torch.cat([biases[0], biases[-1]])
+        return scores + chosen(hidden, head, bias, in_head)
 
     def forward(self, previous: Tensor, words: Tensor) -> Tensor:
         """The log probability of each of `words` (batch, steps), given those up to `previous`."""
@@ -75,7 +76,9 @@ class LanguageNetwork(Trainable):
         return -self(previous, words).mean()
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        return [p for p in (*self.recurrent.parameters(), self.output.weight) if p.ndim == 2]
+        return [
+            p for part in (self.recurrent, self.output) for p in part.parameters() if p.ndim == 2
+        ]
 
 
 def _by_frequency(text: Text) -> Text:
@@ -101,7 +104,7 @@ class LanguageTrainer:
         )
         self._trainer = NetworkTrainer(lambda: LanguageNetwork(counts, options), options, seed)
 
-    def _epoch(self, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+    def _epoch(self, rng: np.random.Generator) -> list[tuple[Records, Records]]:
         """Shuffled sentences, end to end and cut into rows, so that nothing is padding."""
         numbers = self.text.numbers
         lengths = np.diff(np.flatnonzero(numbers == self.text.words.index(END)), prepend=-1)

@@ -14,7 +14,7 @@ LEAST_MASS = 1e-6
 
 def mass_left(ngrams: Ngrams, level: slice, probabilities: Floats) -> Floats:
     """For each node before `level`: 1 less the `probabilities` of its n-grams there."""
-    return 1 - np.bincount(ngrams.history[level], probabilities, level.start)
+    return 1 - np.bincount(ngrams.history[level], probabilities, level.start).astype(float)
 
 
 def normalised(ngrams: Ngrams) -> Ngrams:

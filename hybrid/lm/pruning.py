@@ -33,8 +33,10 @@ def _worth(ngrams: Ngrams) -> Floats:
 
 def _only(ngrams: Ngrams, kept: Bools) -> Ngrams:
     history = (np.cumsum(kept, dtype=np.int32) - 1)[ngrams.history]
-    columns = history, ngrams.word, ngrams.probability, ngrams.backoff
-    levels = (Level(*(c[level][kept[level]] for c in columns)) for level in ngrams.levels)  # type: ignore[arg-type]
+    levels = (
+        Level(history[nodes], ngrams.word[nodes], ngrams.probability[nodes], ngrams.backoff[nodes])
+        for nodes in (level.start + np.flatnonzero(kept[level]) for level in ngrams.levels)
+    )
     return normalised(Ngrams.from_levels(ngrams.words, levels))
 
 
