@@ -98,15 +98,15 @@ def unmarked_word_spans(model: Model, alignment: Ints, words: list[str]) -> Ints
     edges = np.append(np.flatnonzero(model.hmm.opens_phone[alignment]), len(alignment))
     numbers = model.hmm.marked_phone_of[alignment[edges[:-1]]] // POSITIONS
     phones = tuple(model.phones[number] for number in numbers)
+    speech = np.flatnonzero([phone != SILENCE_NAME for phone in (*phones, None)])
     readings: dict[int, list[tuple[int, int]]] = {0: []}  # by the phones that they use up
     for word in words:
         longer = {
             start + len(said): [*spans, (start, start + len(said))]
             for used, spans in readings.items()
-            for start in (used, used + 1)
+            for start in range(used, speech[np.searchsorted(speech, used)] + 1)
             for said in model.lexicon[word]
-            if phones[used:start] in ((), (SILENCE_NAME,))
-            and phones[start : start + len(said)] == said
+            if phones[start : start + len(said)] == said
         }
         if not longer:
             break

@@ -91,7 +91,7 @@ class BeamOptions:
 @dataclass(frozen=True)
 class DecodeOptions(BeamOptions):
     lm_weights: tuple[float, ...] = within(
-        (4.0, 5.0, 6.0, 7.0, 8.5, 10.0, 12.0, 14.0, 17.0, 20.0, 24.0, 28.0, 34.0, 40.0), 0.1, 1000
+        (6.0, 7.0, 8.5, 10.0, 12.0, 14.0, 17.0, 20.0, 24.0, 28.0, 34.0, 40.0), 0.1, 1000
     )
     word_penalties: tuple[float, ...] = within(
         (-4.0, -3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0), -1000, 1000

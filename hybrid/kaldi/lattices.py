@@ -14,7 +14,7 @@ def lattice_lines(key: str, lattice: Lattice) -> Iterator[str]:
     ids = list(map(str, lattice.ids.tolist()))
     for source, target, word, _, frames, first, graph_cost, log_likelihood in arcs.tolist():
         string = "_".join(ids[first : first + frames])
-        yield f"{source} {target} {word} {graph_cost:.9g},{-log_likelihood:.9g},{string}"
+        yield f"{source} {target} {word} {graph_cost:.9g},{0 - log_likelihood:.9g},{string}"
     yield from (f"{lattice.num_states - 1} 0,0,", "")
 
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from itertools import product
-from math import log
+from math import hypot, log
 
 import numpy as np
 
@@ -17,24 +17,26 @@ from hybrid.search.lattice import Lattice
 from hybrid.settings import BeamOptions, DecodeOptions
 
 USUAL = Weights(lm_weight=12.0)
-NEAR_RATIO, NEAR_PENALTY = 1.5, 2.0
+NEAR_RATIO, NEAR_PENALTY = 1.6, 2.5
 """Further than this from the weights that it was made at, a lattice may lack the best sentence."""
 MOST_SEARCHES = 3
 
 
-def best_cell(errors: Floats) -> int:
-    """The flat index of the best cell of a grid. Dev sets are small, so neighbours count too."""
+def best_cell(errors: Floats, distances: Floats) -> int:
+    """The flat index of the best cell of a grid, given how far each is from the usual weights.
+
+    Dev sets are small, so neighbours count too, and a cell must save an error for each unit of its
+    distance. Otherwise chance picks the far end of a valley, where search is slow.
+    """
     padded = np.pad(errors, 1, mode="edge")
     around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
-    rows, columns = np.indices(errors.shape)
-    off_centre = np.hypot(rows - rows.mean(), columns - columns.mean())
-    return int(np.lexsort((off_centre.ravel(), (errors + around / 4).ravel()))[0])
+    return int((errors / 2 + around / 8 + distances).argmin())
 
 
 def _distance(one: Weights, other: Weights) -> float:
     """Up to 1 is near."""
-    ratio = abs(log(one.lm_weight / other.lm_weight)) / log(NEAR_RATIO)
-    return max(ratio, abs(one.word_penalty - other.word_penalty) / NEAR_PENALTY)
+    ratio = log(one.lm_weight / other.lm_weight) / log(NEAR_RATIO)
+    return hypot(ratio, (one.word_penalty - other.word_penalty) / NEAR_PENALTY)
 
 
 @dataclass(frozen=True)
@@ -67,31 +69,33 @@ class _Tuner:
     ) -> None:
         self.recognizer, self.references, self.options = recognizer, references, options
         self.beam = BeamOptions(options.beam, options.max_active)
-        self.axes = sorted(set(options.lm_weights)), sorted(set(options.word_penalties))
-        self.grid = [Weights(*cell) for cell in product(*self.axes)]
+        axes = sorted(set(options.lm_weights)), sorted(set(options.word_penalties))
+        self.grid = [Weights(*cell) for cell in product(*axes)]
+        self.distances = np.reshape([_distance(c, USUAL) for c in self.grid], (len(axes[0]), -1))
 
-    def _rates(self, lattices: list[Lattice]) -> Floats:
-        """By cell, the WER of the best paths."""
+    def _errors(self, lattices: list[Lattice]) -> Floats:
+        """By cell, the word errors of the best paths."""
         errors = np.zeros(len(self.grid))
         for lattice, said in zip(lattices, self.references, strict=True):
             sentences, choices = lattice.best_words(self.grid)
             heard = (tuple(self.recognizer.names(words)) for words in sentences)
             errors += np.array([word_errors(tuple(said), words) for words in heard])[choices]
-        return 100 * errors / max(sum(map(len, self.references)), 1)
+        return errors
 
     def sweep(self, turn: Pass, start: Weights, started: float) -> Sweep:
         """Searches near `start`, and again at the best cell for as long as that is far off."""
         preparing, tried = time.perf_counter() - started, list[Weights]()
-        best = min(self.grid, key=lambda c: (_distance(c, start), abs(c.word_penalty)))
+        best = min(self.grid, key=lambda cell: _distance(cell, start))
         while len(tried) < MOST_SEARCHES and (not tried or _distance(best, tried[-1]) > 1):
             tried.append(best)
             started = time.perf_counter()
             lattices = self.recognizer.lattices(turn, self.beam, best, self.options.lattice_beam)
-            searching, rates = time.perf_counter() - started, self._rates(lattices)
-            best = self.grid[best_cell(rates.reshape(len(self.axes[0]), -1))]
+            searching, errors = time.perf_counter() - started, self._errors(lattices)
+            best = self.grid[best_cell(errors.reshape(self.distances.shape), self.distances)]
         started = time.perf_counter()
         decoded = Decoded.picked(lattices, best, self.options.mbr)
         seconds = preparing + searching + time.perf_counter() - started
+        rates = 100 * errors / max(sum(map(len, self.references)), 1)
         return Sweep(tried[-1], decoded, seconds, dict(zip(self.grid, rates.tolist(), strict=True)))
 
 

@@ -94,8 +94,8 @@ def follow_epsilons(
                 cost = token.cost + arc.cost + rules.word_penalty * (arc.output != 0)
                 if cost < cutoff:
                     slot, end = _offer(graph, memory, rules, begin, end, i - 1, a, cost, 0.0)
-                    onward = graph.first_arc[arc.target] < graph.first_emitting[arc.target]
-                    if NONE < slot < i and onward:
+                    state = arc.target
+                    if NONE < slot < i and graph.first_arc[state] < graph.first_emitting[state]:
                         again = min(again, slot)
     return end
 

@@ -111,7 +111,10 @@ def test_decode_reads_features_and_scores_them(imported, tmp_path):
     write(data / "utt2spk", "u1 s\nu2 s\nlost s\n")
     offsets = write_features(data / "f", [("u1", frames_of("_b_")), ("u2", frames_of("ab_b"))])
     write(data / "feats.scp", "".join(f"{k} data/test/f.ark:{n}\n" for k, n in offsets.items()))
-    done = hybrid("decode", imported, data, tmp_path / "out")
+    done = hybrid("decode", imported, data, tmp_path / "out", "--nbest", 1, "--lattices")
+    assert (tmp_path / "out/nbest").read_text() == "lost-1\nu1-1 b\nu2-1 ab b\n"
+    assert (tmp_path / "out/ctm").read_text().split()[4::6] == ["b", "ab", "b"]
+    assert (tmp_path / "out/lattices.txt").read_text().count("\n\n") == 3
     assert (tmp_path / "out/text").read_text() == "lost\nu1 b\nu2 ab b\n"
     assert "WER 25.00% (1 of 4)" in done.stdout
 
