@@ -51,7 +51,7 @@ class Tuning:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Tuning":
         passes = ("first_pass", "adapted_pass", "first_search", "adapted_search")
-        fields = stored | {"beam": BeamOptions(**stored["beam"])}
+        fields: dict[str, Any] = stored | {"beam": BeamOptions(**stored["beam"])}
         fields.update({name: Weights(**stored[name]) for name in passes if stored.get(name)})
         return cls(**fields)
 

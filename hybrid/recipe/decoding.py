@@ -28,7 +28,7 @@ from hybrid.textfile import write_lines
 SEARCH_CODE = ["search/*", "model", "recognizer", "recipe/decoding", "recipe/tuning", "report/wer"]
 
 
-def _oracle_errors(recognizer: Recognizer, decoded: Decoded, references: list[list[str]]) -> int:
+def _oracle_wer(recognizer: Recognizer, decoded: Decoded, references: list[list[str]]) -> float:
     numbers = {word: number for number, word in enumerate(recognizer.words) if number}
 
     def closest(index: int) -> Hypothesis:
@@ -36,7 +36,7 @@ def _oracle_errors(recognizer: Recognizer, decoded: Decoded, references: list[li
         return closest_path(decoded.lattices[index], said, decoded.weights)
 
     paths = list(map_shards(closest, range(len(references))))
-    return int(Errors.between(references, recognizer.spell(paths)).errors.sum())
+    return Errors.between(references, recognizer.spell(paths)).percent
 
 
 def _store(
@@ -56,7 +56,7 @@ def _store(
                 "seconds": seconds,
                 "audio": int(speech.bounds[-1]) * FRAME_SECONDS,
                 "errors": Errors.between(references, words).errors.tolist(),
-                "oracle_errors": _oracle_errors(recognizer, decoded, references),
+                "oracle_wer": round(_oracle_wer(recognizer, decoded, references), 2),
             }
         )
     write_lines(folder / "ctm", recognizer.ctm(decoded, ids))

@@ -91,7 +91,7 @@ def decodes(run: Run, name: str) -> Iterator[Decode]:
                 "family": "gmm" if stage.module == "gmm" else "nnet",
                 "adapted": adapted,
                 "wer": round(result.percent, 2),
-                "oracle_wer": round(100 * turn["oracle_errors"] / max(int(words.sum()), 1), 2),
+                "oracle_wer": turn.get("oracle_wer"),
                 **{unit: round(errors.percent, 2) for unit, errors in finer.items()},
                 "errors": int(result.errors.sum()),
                 "words": int(words.sum()),
