@@ -1,8 +1,8 @@
 """Recognition with a model and a graph."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from math import exp
 from pathlib import Path
@@ -75,7 +75,7 @@ class Recognizer:
         """A JSGF `grammar` takes the place of the model's own language model. Speech that
         comes near none of its sentences then gives no words. `speaker` is from `hybrid adapt`."""
         self.model = Model(model, Path(speaker) if speaker else None)
-        self.detector, self._strict = detector, bool(grammar)
+        self.detector, self._grammar, self._strict = detector, grammar, bool(grammar)
         folder = self.model.folder / "graph"
         if grammar:
             from hybrid.grammar import grammar_graph
@@ -118,10 +118,13 @@ class Recognizer:
         found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)
         return Decoded.picked(found, tuning.picking(adapted), tuning.mbr)
 
+    @cached_property
+    def _front(self) -> "Recognizer":
+        return Recognizer(self.model.folder / "front", self._grammar)
+
     def first_pass(self, features: Utterances) -> Pass:
         if front := self.model.front:
-            sat = copy(self)
-            sat.model, tuning = front, front.tuning
+            sat, tuning = self._front, front.tuning
             plain = sat.first_pass(features)
             paths = sat.decode_pass(plain, tuning).paths
             adapted = sat.adapted_pass(plain, paths, tuning.beam, tuning.searching(adapted=False))

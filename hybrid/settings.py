@@ -76,6 +76,8 @@ class LangOptions:
     """Of the n-gram estimated when the corpus has no `lm.arpa`."""
     silence_probability: float = within(0.5, 0.001, 0.999)
     """Of a pause before the first word and after each word."""
+    learn_probabilities: bool = False
+    """For decoding, alignments tell those of each pronunciation, and of a pause after each word."""
     split_homophones: bool = False
     """Gives common homophones phones of their own, for a language model that cannot choose."""
 
@@ -138,6 +140,8 @@ class NetworkOptions(TrainingOptions):
     """A module of `nnet/architectures`."""
     loss: Literal["cross_entropy", "mmi"] = "cross_entropy"
     """Lattice-free MMI trains on whole sequences, at a third of the frame rate."""
+    denominator: Literal["transcripts", "lm"] = "transcripts"
+    """Whose phone sequences MMI learns to tell apart. "lm" teaches it what a weak LM lacks."""
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
     features: Literal["fbank", "fmllr"] = "fbank"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import log
 
@@ -18,6 +18,8 @@ class Pronouncer:
     lexicon: Lexicon
     phones: list[str]
     silence_probability: float
+    pauses: dict[str, float] = field(default_factory=dict)
+    """If learnt: the probability of a pause after each word, and under "" after any other."""
 
     @cached_property
     def _phone_ids(self) -> dict[str, int]:
@@ -27,6 +29,11 @@ class Pronouncer:
     def pause_costs(self) -> tuple[float, float]:
         """Of going straight on to the next word, and of pausing."""
         return -log(1 - self.silence_probability), -log(self.silence_probability)
+
+    def costs_after(self, word: str) -> tuple[float, float]:
+        """As `pause_costs`, for a certain word."""
+        pause = self.pauses.get(word) or self.pauses.get("") or self.silence_probability
+        return -log(1 - pause), -log(pause)
 
     def variants(self, word: str) -> list[tuple[tuple[int, ...], float]]:
         """The marked phones and the cost of each way to say `word`."""
@@ -58,11 +65,12 @@ def lexicon_fst(
         (pause, MARKED_SILENCE, EPSILON, 0, between_words),
         *((between_words, symbol, label, 0, between_words) for symbol, label in passing),
     ]
-    entries = [(word_ids[w], *variant) for w in word_ids for variant in pronouncer.variants(w)]
+    entries = [(w, *variant) for w in word_ids for variant in pronouncer.variants(w)]
     homophones = Counter([(MARKED_SILENCE,), *(said for _, said, _ in entries)])
     used: Counter[tuple[int, ...]] = Counter()
     states = 3
-    for word, said, cost in entries:
+    for name, said, cost in entries:
+        word, (go_on_cost, pause_cost) = word_ids[name], pronouncer.costs_after(name)
         used[said] += 1
         *leading, last = (*said, last_silent + used[said]) if homophones[said] > 1 else said
         source = between_words

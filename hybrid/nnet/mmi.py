@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from hybrid.arrays import Floats, Ints
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import MARKED_SILENCE
-from hybrid.nnet.examples import LabelledSpeech
 from hybrid.nnet.forward_backward import PhoneGraph, forward_backward
 from hybrid.nnet.networks import LABEL_SMOOTHING, PRIOR_POWER, Network
 from hybrid.settings import NetworkOptions
@@ -84,10 +83,9 @@ def mmi(scores: Tensor, labels: Ints, graph: PhoneGraph, stride: int) -> tuple[T
 class SequenceNetwork(Network):
     """Cross-entropy against the numerator's posteriors keeps it from overfitting."""
 
-    def __init__(self, options: NetworkOptions, log_priors: Floats, speech: LabelledSpeech) -> None:
+    def __init__(self, options: NetworkOptions, log_priors: Floats, graph: PhoneGraph) -> None:
         super().__init__(options, len(log_priors))
-        triphones, _ = speech.hmm.triphones_in(speech.alignment, speech.fbank.bounds)
-        self._graph = denominator_graph(speech.target, triphones)
+        self._graph = graph
         self._offsets = nn.Buffer(torch.tensor(PRIOR_POWER * log_priors).float(), persistent=False)
 
     def loss(self, fbank: Tensor, labels: Tensor, /) -> Tensor:

@@ -1,17 +1,24 @@
-"""The step that makes the HMM of sequence-trained networks: a state for each left biphone."""
+"""What sequence training starts from: an HMM of left biphones, and a sample of their sequences."""
+
+import numpy as np
 
 from hybrid import storage
+from hybrid.arrays import Ints
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.model import projected
 from hybrid.gmm.training import TrainingState
 from hybrid.gmm.transforms import apply_fmllr
+from hybrid.graph.fst import Fst
+from hybrid.graph.walks import random_inputs
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tying import tie_states
+from hybrid.nnet.examples import LabelledSpeech
 from hybrid.recipe.experiment import Draft
-from hybrid.recipe.features import load_features
-from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, load_features
 from hybrid.recipe.stages import Run
 from hybrid.settings import GmmOptions, NetworkOptions
+
+WALKS, WALK_ARCS = 5000, 200
 
 
 def gmm_features(run: Run, state: TrainingState) -> Utterances:
@@ -36,3 +43,15 @@ def make_biphones(run: Run, gmm: str) -> str:
 
     run.exp.step(f"{gmm}/biphones", build, needs=[gmm], code=["recipe/biphones"])
     return f"{gmm}/biphones"
+
+
+def denominator_triphones(
+    run: Run, speech: LabelledSpeech, tree: str, options: NetworkOptions
+) -> Ints:
+    """Those of the training alignments, and perhaps of far more sentences drawn from the graph."""
+    triphones, _ = speech.hmm.triphones_in(speech.alignment, speech.fbank.bounds)
+    if options.denominator == "transcripts":
+        return triphones
+    graph = storage.load(run.exp.root / tree / "graph/graph.npz", Fst)
+    walks = random_inputs(graph, np.random.default_rng(0), WALKS, WALK_ARCS)
+    return np.vstack([triphones, speech.target.triphones_in(*walks)[0]])

@@ -46,6 +46,11 @@ def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
             yield setting, f"is only for the architecture(s) {', '.join(architectures)}"
     if options.architecture == "frequency_cnn":
         yield from _of_plies(options)
+    for setting in ("pretraining", "teacher", "adapt") if options.loss == "mmi" else ():
+        if getattr(options, setting):
+            yield setting, 'needs labels for each frame, and so loss = "cross_entropy"'
+    if options.denominator != NetworkOptions().denominator and options.loss != "mmi":
+        yield "denominator", 'is only for loss = "mmi"'
     if options.bidirectional and options.width % 2:
         yield "width", "must be even, since each direction has half"
     if options.look_ahead != NetworkOptions().look_ahead and not options.chunk:
@@ -70,11 +75,19 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
         if options.teacher not in set(systems[: systems.index(name)]) - set(GMMS):
             yield "teacher", 'must be a network that comes earlier in "systems"'
         own, other = (
-            (o.features, o.mel_bins, o.energy, o.streams, o.normalise, o.align_from or gmms[-1])
+            (
+                o.loss,
+                o.features,
+                o.mel_bins,
+                o.energy,
+                o.streams,
+                o.normalise,
+                o.align_from or gmms[-1],
+            )
             for o in (options, config.networks[options.teacher])
         )
         if own != other:
-            yield "teacher", "must have the same features and alignments"
+            yield "teacher", "must have the same loss, features and alignments"
 
 
 def _of_experiment(options: ExperimentOptions) -> Iterator[Inconsistency]:

@@ -17,6 +17,8 @@ from hybrid.recipe.stages import Run
 from hybrid.settings import FeatureOptions
 from hybrid.speech import extract
 
+TRAIN_MFCC = "features/mfcc_train"
+TRAINING_STATE = "training.npz"
 RATE_SAMPLE = 15
 """Files read to choose the sample rate."""
 

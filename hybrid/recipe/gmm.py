@@ -17,15 +17,13 @@ from hybrid.model import write_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import decode_system
 from hybrid.recipe.experiment import COSTS, Draft
-from hybrid.recipe.features import extractor_of, load_features
+from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, extractor_of, load_features
 from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits, stop_if_many
 from hybrid.recipe.stages import Run
 from hybrid.settings import GmmOptions
 
 METHODS: dict[str, Method] = {"mono": "mono", "tri1": "deltas", "tri2": "lda_mllt", "tri3": "sat"}
-TRAIN_MFCC = "features/mfcc_train"
-TRAINING_STATE = "training.npz"
 KALDI_SILENCES = {"SIL": SILENCE, "sil": SILENCE}
 
 
@@ -117,5 +115,5 @@ def run_stage(run: Run, name: str) -> None:
     if not before:
         stop_if_many(run, name)
     if options.decode:
-        make_graph(run, name)
+        make_graph(run, name, name)
         decode_system(run, name)

@@ -17,11 +17,16 @@ from hybrid.gmm.training import TrainingState
 from hybrid.hmm.model import Hmm
 from hybrid.model import write_manifest
 from hybrid.nnet.examples import Examples, LabelledSpeech
-from hybrid.recipe.biphones import gmm_features, make_biphones
+from hybrid.recipe.biphones import denominator_triphones, gmm_features, make_biphones
 from hybrid.recipe.decoding import decode_system, tune_system
 from hybrid.recipe.experiment import COSTS, STAMP, Draft
-from hybrid.recipe.features import extractor_of, load_features, make_features
-from hybrid.recipe.gmm import TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.features import (
+    TRAIN_MFCC,
+    TRAINING_STATE,
+    extractor_of,
+    load_features,
+    make_features,
+)
 from hybrid.recipe.graph import make_graph
 from hybrid.recipe.stages import Run
 from hybrid.settings import NetworkOptions
@@ -84,7 +89,7 @@ def _speech(
 def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft) -> str:
     with needing_torch(name):
         from hybrid.nnet.export import export, load_network
-        from hybrid.nnet.mmi import SequenceNetwork
+        from hybrid.nnet.mmi import SequenceNetwork, denominator_graph
         from hybrid.nnet.networks import Network, Student
 
     root, options = run.exp.root, run.config.networks[name]
@@ -92,7 +97,10 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
     options, priors = replace(options, mel_bins=speech.fbank.dim), speech.log_priors()
     start: Callable[[], Network] = partial(Network, options, len(priors))
     if options.loss == "mmi":
-        start = partial(SequenceNetwork, options, priors, speech)
+        triphones = denominator_triphones(run, speech, tree, options)
+        start = partial(
+            SequenceNetwork, options, priors, denominator_graph(speech.target, triphones)
+        )
     elif options.teacher:
         teacher, _ = load_network(root / options.teacher / "network.onnx")
         start = partial(Student, options, len(priors), teacher)
@@ -119,19 +127,20 @@ def run_stage(run: Run, name: str) -> None:
     if options.features == "fbank":
         bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
         features = make_features(exp, Extractor("fbank", bands), "train")
+    make_graph(run, tree, gmm)
+    needs = [features, f"{tree}/graph" if options.denominator == "lm" else tree]
     exp.step(
         name,
         partial(_train, run, name, features, gmm, tree),
-        needs=[features, tree, *filter(None, [options.teacher])],
+        needs=[*needs, *filter(None, [options.teacher])],
         settings=(replace(options, adapt=False), run.config.seed),
         code=["nnet/**/*", "recipe/nnet"],
     )
-    make_graph(run, tree)
     graph_needs = [name, f"{tree}/graph"]
     if options.features == "fmllr":
-        make_graph(run, gmm)
+        make_graph(run, gmm, gmm)
         tune_system(run, gmm)
-        unneeded = "biphones*", "decode_*", "phone_*", TRAINING_STATE
+        unneeded = "biphones*", "HCLG.fst", "decode_*", "phone_*", TRAINING_STATE
         _copy(run, gmm, f"{name}/front", [name, f"{gmm}/tuning"], *unneeded)
         graph_needs.append(f"{name}/front")
     _copy(run, f"{tree}/graph", f"{name}/graph", graph_needs)
