@@ -118,6 +118,8 @@ class GmmOptions(TrainingOptions):
     passes: int = within(28, 1, 1000)
     """Of accumulating and updating. Mixtures grow during the first three quarters."""
     align_every: int = within(5, 1)
+    whole_passes: int = within(3, 1, 1000)
+    """On over 75 minutes of speech, only this many last passes see it all. Others see samples."""
     leaves: int | None = within(None, 1)
     """At most this many tied triphone states, and never more than the data supports."""
     gaussians: int | None = within(None, 1)
@@ -273,10 +275,10 @@ class Config:
     lang: LangOptions = LangOptions()
     decode: DecodeOptions = DecodeOptions()
     report: ReportOptions = ReportOptions()
-    mono: GmmOptions = GmmOptions(passes=20, align_every=2, gaussians=1000)
+    mono: GmmOptions = GmmOptions(passes=20, align_every=2, whole_passes=1, gaussians=1000)
     tri1: GmmOptions = GmmOptions()
     tri2: GmmOptions = GmmOptions()
-    tri3: GmmOptions = GmmOptions()
+    tri3: GmmOptions = GmmOptions(whole_passes=10)
     networks: dict[str, NetworkOptions] = field(default_factory=lambda: dict(NETWORKS))
     """By name. In a config, each is a section of its own."""
     finetuned: FinetuneOptions = FinetuneOptions()

@@ -63,7 +63,7 @@ class Variations:
         return frames[start : start + LONGEST_PIECE]
 
     def _clean(self, rng: Generator) -> tuple[Floats, Ints]:
-        frames, source = self._frames(rng), self.audio.hops.frames
+        frames, source = self._frames(rng), self.audio.hops.frames[:]
         hops, labels = source[frames].astype(np.float32), self.labels[frames]
         joins, fade = 1 + np.flatnonzero(np.diff(frames) != 1), np.linspace(1, 0, HOP)
         hops[joins] += fade * (source.take(frames[joins - 1] + 1, 0, mode="clip") - hops[joins])

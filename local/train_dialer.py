@@ -46,7 +46,7 @@ def main() -> None:
     spanish_audio, gmm = align(corpora.write_spanish(shared, arguments.voices, work), "tri3")
     english_audio, _ = align(corpora.write_english(english_corpora, work), "tri2")
     recorded = [read(file) for file in sorted((shared / "noise/train").iterdir())]
-    noises = noise_bank(NOISES, recorded, english_audio.hops.frames.ravel())
+    noises = noise_bank(NOISES, recorded, english_audio.hops.frames[:].ravel())
     spanish, english = (Variations(audio, noises) for audio in (spanish_audio, english_audio))
 
     (model / "tuning").mkdir(parents=True, exist_ok=True)

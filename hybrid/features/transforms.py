@@ -1,32 +1,63 @@
 """Mean and variance normalisation, splicing and deltas."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from hybrid.arrays import Floats
 from hybrid.features.utterances import Utterances
+from hybrid.parallel import map_shards
 
 
-def zero_mean(frames: Floats) -> Floats:
-    """`frames` (frames, dim) less their mean."""
-    return frames - (frames.sum(axis=0, dtype=np.float64) / max(len(frames), 1)).astype(np.float32)
+@dataclass(frozen=True)
+class Moments:
+    """Of some frames, in each dimension."""
+
+    mean: Floats
+    variance: Floats
+
+    @classmethod
+    def of(cls, parts: Iterable[Floats], dim: int) -> "Moments":
+        count, sums, squares = 0, np.zeros(dim), np.zeros(dim)
+        for part in parts:
+            frames = part.astype(np.float64)
+            count += len(frames)
+            sums += np.ones(len(frames)) @ frames
+            squares += np.einsum("td,td->d", frames, frames)
+        mean = sums / max(count, 1)
+        variance = np.maximum(squares / max(count, 1) - mean**2, 0)
+        return cls(mean.astype(np.float32), variance.astype(np.float32))
 
 
-def _unit_variance(centred: Floats) -> Floats:
+def zero_mean(frames: Floats, moments: Moments | None = None) -> Floats:
+    """`frames` (frames, dim) less their mean, or that in `moments`."""
+    return frames - (moments or Moments.of([frames], frames.shape[1])).mean
+
+
+def normalise(frames: Floats, moments: Moments | None = None) -> Floats:
+    """To zero mean and unit variance, as measured on `frames` unless `moments` are given."""
+    moments = moments or Moments.of([frames], frames.shape[1])
+    return (frames - moments.mean) / np.sqrt(1e-6 + moments.variance)
+
+
+def by_speaker(
+    utterances: Utterances, transform: Callable[[Floats, Moments], Floats]
+) -> Utterances:
+    """Gives `transform` each utterance, with the moments of all its speaker's frames."""
+
+    def measure(own: range) -> Moments:
+        spans = map(utterances.span, utterances.shards(own, fewest=1))
+        return Moments.of((utterances.frames[span] for span in spans), utterances.dim)
+
+    moments = list(map_shards(measure, utterances.speaker_ranges()))
+    return utterances.map_with_speaker(lambda frames, speaker: transform(frames, moments[speaker]))
+
+
+def _own_spread(frames: Floats, speaker: Moments) -> Floats:
+    centred = zero_mean(frames, speaker)
     return centred / np.sqrt(1e-6 + np.einsum("td,td->d", centred, centred) / max(len(centred), 1))
-
-
-def normalise(frames: Floats) -> Floats:
-    """One utterance with zero mean and unit variance."""
-    return _unit_variance(zero_mean(frames))
-
-
-def by_speaker(utterances: Utterances, transform: Callable[[Floats], Floats]) -> Utterances:
-    parts = [transform(utterances.frames[span]) for span in utterances.speaker_spans()]
-    return replace(utterances, frames=np.concatenate(parts))
 
 
 def cmvn(utterances: Utterances) -> Utterances:
@@ -34,14 +65,17 @@ def cmvn(utterances: Utterances) -> Utterances:
 
     The mean is the speaker's. The spread around it is the utterance's own, as it follows the noise.
     """
-    return by_speaker(utterances, zero_mean).map(_unit_variance)
+    return by_speaker(utterances, _own_spread)
 
 
 def splice(frames: Floats, context: int) -> Floats:
     """Each frame beside its `context` neighbours on each side; the edge frames repeat."""
     count, dim = frames.shape
-    neighbours = np.arange(count)[:, None] + np.arange(-context, context + 1)
-    return frames.take(neighbours, axis=0, mode="clip").reshape(count, (2 * context + 1) * dim)
+    padded = frames.take(np.arange(-context, count + context) if count else [], axis=0, mode="clip")
+    # Rows that overlap in memory hold each frame's neighbours already.
+    return np.ndarray(
+        (count, (2 * context + 1) * dim), padded.dtype, padded, 0, padded.strides
+    ).copy()
 
 
 @cache

@@ -50,9 +50,10 @@ def equal_alignment(
             continue
         likeliest = map(pronouncer.likeliest, usual_words(tokens))
         speech = _states(hmm, [phone for said in likeliest for phone in said] or [MARKED_SILENCE])
-        frames, margin = len(mfcc[index]), len(silence)
+        energy, margin = mfcc[index][:, 0], len(silence)
+        frames = len(energy)
         if frames >= len(speech) + 2 * margin:
-            start, end = _speech_span(mfcc[index][:, 0], margin)
+            start, end = _speech_span(energy, margin)
             if end - start < len(speech):
                 start, end = margin, frames - margin
             parts = (silence, start), (speech, end - start), (silence, frames - end)

@@ -5,7 +5,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints
 from hybrid.features.transforms import splice
 from hybrid.features.utterances import Utterances
-from hybrid.parallel import map_shards
+from hybrid.parallel import sum_shards
 
 CONTEXT = 4
 DIM = 40
@@ -25,8 +25,7 @@ def estimate_lda(features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
         sums[present] = np.add.reduceat(weighted, starts)
         return sums, (frames.T @ weighted).astype(np.float64)
 
-    parts = list(map_shards(gather, features.shards()))
-    sums, scatter = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    sums, scatter = sum_shards(gather, features.shards())
     total, mean = counts.sum(), np.sum(sums, axis=0) / counts.sum()
     class_scatter = np.transpose(sums) @ (sums / np.maximum(counts, 1e-6)[:, None])
     between = class_scatter / total - np.outer(mean, mean)

@@ -7,18 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
 from hybrid.errors import HybridError
-from hybrid.features.transforms import cmvn, delta_projection
-from hybrid.features.utterances import Utterances
+from hybrid.features.transforms import cmvn, delta_projection, project
+from hybrid.features.utterances import HELD_FRAMES, Utterances
 from hybrid.gmm.flat_start import equal_alignment
 from hybrid.gmm.lda import estimate_lda
 from hybrid.gmm.mixtures import DiagGmm
-from hybrid.gmm.model import projected, speech_pdfs
+from hybrid.gmm.model import speech_pdfs
+from hybrid.gmm.schedule import Schedule
 from hybrid.gmm.statistics import GmmStats, accumulate
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr, estimate_mllt
 from hybrid.gmm.update import split, update
@@ -31,9 +32,8 @@ from hybrid.search.align import Aligner
 from hybrid.settings import GmmOptions
 
 Method = Literal["mono", "deltas", "lda_mllt", "sat"]
-TRANSFORM_PASSES = (2, 4, 6, 9, 12, 16)
-GROWING_SHARE = 0.75
-FRAMES_PER_GAUSSIAN = 60
+FLAT_FRAMES = 20_000
+"""From which the first Gaussian is taken."""
 
 
 @dataclass(frozen=True)
@@ -59,31 +59,59 @@ class TrainingState:
     """Per frame, in the latest pass."""
 
 
+class _Part(NamedTuple):
+    """Some of the utterances, with an alignment and a weight for each of their frames."""
+
+    features: Utterances
+    alignment: Ints
+    weights: Floats
+
+
+def _converted(alignment: Ints, features: Utterances, source: Hmm, target: Hmm) -> Ints:
+    def convert(shard: range) -> Ints:
+        own = alignment[features.span(shard)]
+        return target.converted(own, features.bounds_within(shard), source) if own.any() else own
+
+    return np.concatenate(list(map_shards(convert, features.shards())))
+
+
 class GmmTrainer:
     def __init__(self, method: Method, data: TrainingData, options: GmmOptions, seed: int) -> None:
         self.method, self.data, self.options, self.seed = method, data, options, seed
-        self._weights = data.mfcc.speaker_weights(options.speaker_share)[data.mfcc.frame_speakers()]
+        self._schedule = Schedule(data.mfcc, options, method == "mono")
+        self._normalised = cmvn(data.mfcc)
+        self._weights = data.mfcc.speaker_weights(options.speaker_share)[data.mfcc.speakers]
 
     def _project(self, projection: Floats) -> None:
-        self._plain = self.features = projected(self.data.mfcc, projection)
+        self._plain = self.features = self._normalised.map(lambda x: project(x, projection))
 
     def _adapt(self, transforms: Floats) -> None:
         if len(transforms):
             self.features = apply_fmllr(self._plain, transforms)
 
-    def _fmllr(self, state: TrainingState) -> Floats:
-        pdfs = speech_pdfs(state.hmm, state.alignment)
-        transforms = estimate_fmllr(state.gmm, self._plain, self.features, pdfs)
+    def _part(self, features: Utterances, alignment: Ints, chosen: Ints) -> _Part:
+        part = features.subset(chosen)
+        own = alignment if part is features else alignment[features.frames_of(chosen)]
+        return _Part(part, own, self._weights[chosen].repeat(part.lengths))
+
+    def _fmllr(self, state: TrainingState, number: int) -> Floats:
+        chosen = self._schedule.of_each_speaker(number)
+        plain, alignment, _ = self._part(self._plain, state.alignment, chosen)
+        adapted = plain if self.features is self._plain else self.features.subset(chosen)
+        transforms = estimate_fmllr(state.gmm, plain, adapted, speech_pdfs(state.hmm, alignment))
         self._adapt(transforms)
         return transforms
+
+    def _lda(self, state: TrainingState) -> Floats:
+        part = self._part(self._normalised, state.alignment, self._schedule.sample(HELD_FRAMES))
+        return estimate_lda(part.features, speech_pdfs(state.hmm, part.alignment), part.weights)
 
     def start(self, previous: TrainingState | None) -> TrainingState:
         """Flat monophones, or triphones tied on the alignments of the `previous` system."""
         mfcc, transforms = self.data.mfcc, np.empty(0, np.float32)
         projection = delta_projection(mfcc.dim)
         if previous and self.method == "lda_mllt":
-            pdfs = speech_pdfs(previous.hmm, previous.alignment)
-            projection = estimate_lda(cmvn(mfcc), pdfs, self._weights)
+            projection = self._lda(previous)
         elif previous and self.method == "sat":
             projection = previous.projection
         self._project(projection)
@@ -92,12 +120,12 @@ class GmmTrainer:
             alignment = equal_alignment(mfcc, self.data.transcripts, self.data.pronouncer, hmm)
         else:
             if self.method == "sat":
-                transforms = self._fmllr(previous)
-            hmm = tie_states(
-                previous.hmm, previous.alignment, self.features, self._weights, self.options
-            )
-            alignment = hmm.converted(previous.alignment, mfcc.bounds, previous.hmm)
-        gmm = DiagGmm.flat(hmm.num_pdfs, self.features.frames[:: 1 + len(alignment) // 20000])
+                transforms = self._fmllr(previous, 0)
+            weights = self._weights.repeat(mfcc.lengths)
+            hmm = tie_states(previous.hmm, previous.alignment, self.features, weights, self.options)
+            alignment = _converted(previous.alignment, mfcc, previous.hmm, hmm)
+        frames = self.features.subset(self._schedule.sample(FLAT_FRAMES)).frames
+        gmm = DiagGmm.flat(hmm.num_pdfs, frames[:: 1 + len(frames) // FLAT_FRAMES])
         return TrainingState(hmm, gmm, projection, transforms, alignment)
 
     def resume(self, state: TrainingState) -> TrainingState:
@@ -105,60 +133,66 @@ class GmmTrainer:
         self._adapt(state.speaker_transforms)
         return state
 
-    def _statistics(self, state: TrainingState, summed: Utterances | None = None) -> GmmStats:
-        if not state.alignment.any():
+    def _statistics(
+        self, state: TrainingState, part: _Part, summed: Utterances | None = None
+    ) -> GmmStats:
+        if not part.alignment.any():
             raise HybridError("no training utterance fits its transcript; check the audio and text")
-        features, pdfs = self.features, state.hmm.pdf_of[state.alignment]
 
         def gather(shard: range) -> GmmStats:
-            span = features.span(shard)
+            span = part.features.span(shard)
+            frames, pdfs = part.features.frames[span], state.hmm.pdf_of[part.alignment[span]]
             others = summed.frames[span] if summed else None
-            return accumulate(
-                state.gmm, features.frames[span], pdfs[span], self._weights[span], others
-            )
+            return accumulate(state.gmm, frames, pdfs, part.weights[span], others)
 
-        return reduce(add, map_shards(gather, features.shards()))
+        return reduce(add, map_shards(gather, part.features.shards()))
 
-    def _with_new_transform(self, state: TrainingState) -> TrainingState:
+    def _with_new_transform(self, state: TrainingState, chosen: Ints) -> TrainingState:
         if self.method == "sat":
-            return replace(state, speaker_transforms=self._fmllr(state))
+            return replace(state, speaker_transforms=self._fmllr(state, state.passes))
         if self.method == "lda_mllt":
-            pdfs = speech_pdfs(state.hmm, state.alignment)
-            rotation = estimate_mllt(state.gmm, self.features, pdfs, self._weights)
+            features, alignment, weights = self._part(self.features, state.alignment, chosen)
+            rotation = estimate_mllt(
+                state.gmm, features, speech_pdfs(state.hmm, alignment), weights
+            )
             gmm = replace(state.gmm, means=state.gmm.means @ rotation.T)
             state = replace(state, gmm=gmm, projection=rotation @ state.projection)
             self._project(state.projection)
         return state
 
-    def _gaussians_after(self, state: TrainingState, number: int) -> int:
-        """Growth is linear from one a pdf, and ends early so that the last Gaussians settle."""
-        most = self.options.gaussians or int(self._weights.sum()) // FRAMES_PER_GAUSSIAN
-        grown = (number + 1) / max(1, int(GROWING_SHARE * self.options.passes))
-        growing = grown <= 1 and number + 1 < self.options.passes
-        return int(np.interp(grown, [0, 1], [state.hmm.num_pdfs, most])) if growing else 0
+    def _reestimated(self, state: TrainingState) -> TrainingState:
+        number = state.passes
+        chosen = self._schedule.learnt_from(number, len(state.gmm.weights))
+        if self._schedule.renews_transform(number):
+            state = self._with_new_transform(state, chosen)
+        part = self._part(self.features, state.alignment, chosen)
+        stats, rng = self._statistics(state, part), np.random.default_rng([self.seed, number])
+        wanted = self._schedule.gaussians_after(number, state.hmm.num_pdfs)
+        gmm = split(update(state.gmm, stats, self.options), stats.counts, wanted, rng)
+        hmm = state.hmm.with_transitions_from(part.alignment)
+        fit = stats.log_likelihood / float(stats.counts.sum())
+        return replace(state, hmm=hmm, gmm=gmm, passes=number + 1, log_likelihood=fit)
 
     def train(self, state: TrainingState) -> Iterator[TrainingState]:
-        """The state after each remaining pass. The last holds the final model's own alignment."""
-        data, options = self.data, self.options
-        aligner = Aligner(data.transcripts, data.mfcc.shards(), data.pronouncer, state.hmm)
-        for number in range(state.passes, options.passes):
-            if number in TRANSFORM_PASSES:
-                state = self._with_new_transform(state)
-            stats = self._statistics(state)
-            rng = np.random.default_rng([self.seed, number])
-            gmm = update(state.gmm, stats, options)
-            gmm = split(gmm, stats.counts, self._gaussians_after(state, number), rng)
-            hmm, alignment = state.hmm.with_transitions_from(state.alignment), state.alignment
-            if (options.passes - 1 - number) % options.align_every == 0 and number > 0:
-                alignment = aligner.align(hmm, gmm, self.features)
-            fit = stats.log_likelihood / float(stats.counts.sum())
-            state = replace(
-                state, hmm=hmm, gmm=gmm, alignment=alignment, passes=number + 1, log_likelihood=fit
-            )
+        """The state after each remaining pass."""
+        data, aligners = self.data, dict[bytes, Aligner]()
+        for number in range(state.passes, self.options.passes):
+            state = self._reestimated(state)
+            if len(chosen := self._schedule.aligned_after(number)):
+                features = self.features.subset(chosen)
+                if (key := chosen.tobytes()) not in aligners:
+                    texts = [data.transcripts[index] for index in chosen]
+                    aligners = {key: Aligner(texts, features.shards(), data.pronouncer, state.hmm)}
+                alignment = aligners[key].align(state.hmm, state.gmm, features)
+                if features is not self.features:
+                    fresh, alignment = alignment, state.alignment.copy()
+                    alignment[self.features.frames_of(chosen)] = fresh
+                state = replace(state, alignment=alignment)
             yield state
 
     def unadapted_gmm(self, state: TrainingState) -> DiagGmm:
         """The final mixtures, re-estimated after SAT on plain features for a first pass to use."""
         if self.method != "sat":
             return state.gmm
-        return update(state.gmm, self._statistics(state, self._plain), self.options)
+        whole = self._part(self.features, state.alignment, self._schedule.everything)
+        return update(state.gmm, self._statistics(state, whole, self._plain), self.options)

@@ -11,8 +11,8 @@ import numpy as np
 from hybrid.arrays import Floats, Ints, kernel
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
-from hybrid.gmm.statistics import accumulate, expected_parameters
-from hybrid.parallel import map_shards
+from hybrid.gmm.statistics import GmmStats, accumulate, expected_parameters
+from hybrid.parallel import map_shards, sum_shards
 
 SWEEPS = 10
 BLOCK_FRAMES = 256
@@ -128,19 +128,18 @@ def _prior_scatter(gmm: DiagGmm) -> Floats:
 def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     """The rotation (dim, dim) that suits diagonal covariances best; pdf -1 skips a frame."""
 
-    def gather(shard: range) -> tuple[TransformStats, Floats]:
+    def gather(shard: range) -> tuple[TransformStats, GmmStats]:
         span = features.span(shard)
         used = pdfs[span] >= 0
         frames, classes = features.frames[span][used], pdfs[span][used]
         counts = weights[span][used]
         stats = weighted_stats(frames, counts, *expected_parameters(gmm, frames, classes))
-        return stats, accumulate(gmm, frames, classes, counts).moments
+        return stats, accumulate(gmm, frames, classes, counts)
 
-    parts, moments = zip(*map_shards(gather, features.shards()), strict=True)
-    stats, total, dim = sum(parts[1:], parts[0]), np.sum(moments, axis=0), gmm.dim
+    (stats, total), dim = sum_shards(gather, features.shards()), gmm.dim
     # Σ γ (x - μ)(x - μ)ᵀ = Σ γ xxᵀ - n μμᵀ, if μ is the mean of these very frames.
-    counts = total[:, 2 * dim]
-    centred = replace(gmm, means=total[:, :dim] / np.maximum(counts, 1e-6)[:, None])
+    counts = total.counts
+    centred = replace(gmm, means=total.sums / np.maximum(counts, 1e-6)[:, None])
     scatter = (stats.g - _stats_of_means(centred, counts).g + _prior_scatter(gmm))[:, :dim, :dim]
     return maximise(TransformStats(stats.beta + PRIOR_FRAMES, np.zeros((dim, dim)), scatter))
 
@@ -153,17 +152,21 @@ def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs
     prior = _stats_of_means(gmm, _prior_counts(gmm))
     prior = replace(prior, g=prior.g + _prior_scatter(gmm))
 
-    def estimate(span: slice) -> Floats:
+    def gather(shard: range) -> TransformStats:
+        span = features.span(shard)
         used = pdfs[span] >= 0
         expected = expected_parameters(gmm, adapted.frames[span][used], pdfs[span][used])
         counts = np.ones(used.sum(), np.float32)
-        return maximise(prior + weighted_stats(features.frames[span][used], counts, *expected))
+        return weighted_stats(features.frames[span][used], counts, *expected)
 
-    return np.stack(list(map_shards(estimate, features.speaker_spans())))
+    def estimate(own: range) -> Floats:
+        return maximise(sum(map(gather, features.shards(own, fewest=1)), prior))
+
+    return np.stack(list(map_shards(estimate, features.speaker_ranges())))
 
 
 def apply_fmllr(features: Utterances, transforms: Floats) -> Utterances:
-    frames = np.empty_like(features.frames)
-    for span, w in zip(features.speaker_spans(), transforms, strict=True):
-        frames[span] = features.frames[span] @ w[:, :-1].T + w[:, -1]
-    return replace(features, frames=frames)
+    def adapt(frames: Floats, speaker: int) -> Floats:
+        return frames @ transforms[speaker, :, :-1].T + transforms[speaker, :, -1]
+
+    return features.map_with_speaker(adapt)

@@ -2,15 +2,17 @@
 
 import heapq
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from hybrid.arrays import Bools, Floats, Ints, kernel, owners, ranks
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
-from hybrid.hmm.phones import FIRST_SPEECH_PHONE
+from hybrid.hmm.phones import FIRST_SPEECH_PHONE, POSITIONS
 from hybrid.hmm.questions import find_questions
 from hybrid.hmm.tree import LEAF, RIGHT, Tree
+from hybrid.parallel import map_shards
 from hybrid.settings import GmmOptions
 
 LEAF_PENALTY = 2
@@ -43,17 +45,33 @@ def _add_frames(frames: Floats, events: Ints, groups: Ints, weights: Floats, sum
 
 
 def gather_events(hmm: Hmm, alignment: Ints, features: Utterances, weights: Floats) -> Events:
-    triphones, index = hmm.triphones_in(alignment, features.bounds)
-    kinds, kind = np.unique(triphones, axis=0, return_inverse=True)
-    aligned = alignment > 0
-    roots = hmm.tree.root_of_pdf[hmm.pdf_of[alignment[aligned]]]
-    events = np.full(len(alignment), -1)
-    keys, events[aligned] = np.unique(
-        roots * len(kinds) + kind[index[aligned]], return_inverse=True
-    )
+    """The alignment alone lists the events. Then the frames are added, a shard at a time."""
+    shards = [shard for shard in features.shards() if alignment[features.span(shard)].any()]
+    shape = hmm.first_root[-1], *[len(hmm.states_per_phone) * POSITIONS] * 3
+
+    def find(shard: range) -> tuple[Ints, Ints]:
+        """The keys of its events, and the place among them of each frame's, or -1."""
+        ids = alignment[features.span(shard)]
+        triphones, index = hmm.triphones_in(ids, features.bounds_within(shard))
+        aligned, places = ids > 0, np.full(len(ids), -1)
+        roots = hmm.tree.root_of_pdf[hmm.pdf_of[ids[aligned]]]
+        keys = np.ravel_multi_index((roots, *triphones[index[aligned]].T), shape)
+        found, places[aligned] = np.unique(keys, return_inverse=True)
+        return found, places
+
+    def add_up(shard: range) -> tuple[Ints, Floats]:
+        (found, places), span = find(shard), features.span(shard)
+        groups = features.speakers[shard].repeat(features.lengths[shard]) % SPEAKER_GROUPS
+        own = np.zeros((len(found), sums.shape[1]))
+        _add_frames(features.frames[span], places, groups, weights[span], own)
+        return np.searchsorted(keys, found), own
+
+    keys = reduce(np.union1d, (found for found, _ in map_shards(find, shards)))
     sums = np.zeros((len(keys), 1 + 2 * features.dim + SPEAKER_GROUPS))
-    _add_frames(features.frames, events, features.frame_speakers() % SPEAKER_GROUPS, weights, sums)
-    return Events(keys // len(kinds), kinds[keys % len(kinds)], sums)
+    for rows, own in map_shards(add_up, shards):
+        sums[rows] += own
+    roots, *phones = np.unravel_index(keys, shape)
+    return Events(roots, np.column_stack(phones), sums)
 
 
 @kernel

@@ -10,12 +10,13 @@ from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError, some
 from hybrid.features.extraction import Extractor
 from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.features.store import open_features, read_index
 from hybrid.features.utterances import Utterances
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft, Experiment
 from hybrid.recipe.stages import Run
 from hybrid.settings import FeatureOptions
-from hybrid.speech import extract
+from hybrid.speech import extract_into
 
 TRAIN_MFCC = "features/mfcc_train"
 TRAINING_STATE = "training.npz"
@@ -43,15 +44,14 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
     utterances = prepared.utterances(exp, name)
 
     def build(draft: Draft) -> str:
-        features, failures = extract(extractor, utterances)
-        if not len(features.frames):
+        failures = extract_into(draft.folder, extractor, utterances)
+        if not (frames := read_index(draft.folder).lengths.sum()):
             raise HybridError(f"no audio of the {name} set can be used: {some(failures, 1)}")
         if failures:
             fate = "left out" if name == "train" else "scored as deletions"
             warn(f"{len(failures)} utterance(s) of {name} are {fate}: {some(failures, 1)}")
-        storage.save(draft.folder / "features.npz", features)
         storage.save_json(draft.folder / "features.json", asdict(extractor))
-        minutes = len(features.frames) * FRAME_SECONDS / 60
+        minutes = frames * FRAME_SECONDS / 60
         return f"{minutes:.1f} min at {extractor.options.sample_rate} Hz"
 
     step = step_name(extractor, name)
@@ -61,13 +61,15 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
         build,
         needs=[f"data/{name}"],
         settings=settings,
-        code=["features/*", "audio", "wav", "corpus/clips", "arrays"],
+        code=["features/*", "speech", "audio", "wav", "corpus/clips", "arrays"],
     )
     return step
 
 
 def load_features(exp: Experiment, step: str) -> Utterances:
-    return storage.load(exp.root / step / "features.npz", Utterances)
+    if (whole := exp.root / step / "features.npz").exists():  # As earlier versions stored them.
+        return storage.load(whole, Utterances)
+    return open_features(exp.root / step)
 
 
 def extractor_of(exp: Experiment, step: str) -> Extractor:

@@ -11,6 +11,7 @@ from hybrid.corpus.clips import file_state
 from hybrid.errors import HybridError, some
 from hybrid.gmm.flat_start import from_durations
 from hybrid.gmm.model import GmmModel
+from hybrid.gmm.suspicion import suspicion
 from hybrid.gmm.training import GmmTrainer, Method, TrainingData, TrainingState
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE, GARBAGE, SILENCE
 from hybrid.model import write_manifest
@@ -44,10 +45,19 @@ def _from_kaldi(run: Run, folder: Path, data: TrainingData, state: TrainingState
     return replace(state, alignment=alignment)
 
 
+def _without_misfits(
+    run: Run, trainer: GmmTrainer, state: TrainingState, folder: Path
+) -> TrainingState:
+    hmm, gmm, heard = state.hmm, state.gmm, trainer.features
+    doubts = suspicion(hmm, gmm, heard, state.alignment) if heard.is_large else None
+    fits = list_misfits(run, hmm, gmm, trainer.data.pronouncer, heard, folder, doubts)
+    return replace(state, alignment=state.alignment * fits.repeat(heard.lengths))
+
+
 def _name_unheard_phones(data: TrainingData, state: TrainingState) -> None:
-    heard = np.unique(
-        state.hmm.phone_of_pdf[state.hmm.pdf_of[state.alignment[state.alignment > 0]]]
-    )
+    is_used = np.zeros(len(state.hmm.pdf_of), bool)
+    is_used[state.alignment] = True
+    heard = state.hmm.phone_of_pdf[state.hmm.pdf_of[1:][is_used[1:]]]
     phones = data.pronouncer.phones
     unheard = [phones[p] for p in range(FIRST_SPEECH_PHONE, len(phones)) if p not in heard]
     if unheard:
@@ -81,9 +91,7 @@ def run_stage(run: Run, name: str) -> None:
                 draft.record_time()
                 advance(f"log-likelihood {state.log_likelihood:.2f}")
         if not before:
-            heard = trainer.features
-            fits = list_misfits(run, state.hmm, state.gmm, pronouncer, heard, draft.folder)
-            state = replace(state, alignment=state.alignment * fits.repeat(np.diff(heard.bounds)))
+            state = _without_misfits(run, trainer, state, draft.folder)
             _name_unheard_phones(data, state)
         adapted = trainer.method == "sat"
         storage.save(draft.folder / TRAINING_STATE, state)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid.arrays import Bools
+from hybrid.arrays import Bools, Floats
 from hybrid.console import warn
 from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError
@@ -31,12 +31,13 @@ def _place(utterance: Utterance) -> str:
 
 def list_misfits(
     run: Run, hmm: Hmm, model: AcousticModel, pronouncer: Pronouncer, features: Utterances,
-    folder: Path,
+    folder: Path, suspicion: Floats | None = None,
 ) -> Bools:  # fmt: skip
     """Writes them down, worst first. The result is true for each training utterance that fits."""
     utterances = prepared.utterances(run.exp, "train")
-    misfit = misfits(hmm, model, pronouncer, features, [u.text.split() for u in utterances])
-    is_bad = (misfit > TOO_BAD) & (np.diff(features.bounds) > 0)
+    texts = [utterance.text.split() for utterance in utterances]
+    misfit = misfits(hmm, model, pronouncer, features, texts, suspicion)
+    is_bad = (misfit > TOO_BAD) & (features.lengths > 0)
     worst = [(misfit[i], utterances[i]) for i in np.argsort(-misfit, kind="stable") if is_bad[i]]
     rows = (f"{u.id}\t{_place(u)}\t{value:.2f}\t{u.text}" for value, u in worst)
     write_lines(folder / MISFITS, ["id\twhere\tmisfit\ttext", *rows])

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-import numpy as np
-
 from hybrid import storage
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.gmm.model import GmmModel
@@ -16,7 +14,7 @@ from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.model import Model
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import CURVE, Experiment
-from hybrid.recipe.features import step_name
+from hybrid.recipe.features import load_features, step_name
 from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.report import MISFITS, SUMMARY
 from hybrid.recipe.report_excerpts import excerpts
@@ -44,8 +42,7 @@ def _seconds(exp: Experiment, model: Model, name: str) -> float | None:
     """Of the set's audio, if the model's features of it have been made."""
     if not exp.current(step := step_name(model.extractor, name)):
         return None
-    with storage.reading(path := exp.root / step / "features.npz"), np.load(path) as arrays:
-        return float(arrays["bounds"][-1] * FRAME_SECONDS)
+    return len(load_features(exp, step).frames) * FRAME_SECONDS
 
 
 def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], examples: int) -> Trial:

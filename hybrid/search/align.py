@@ -1,7 +1,8 @@
 """Forced alignment: beam search through the graph of each utterance's transcript."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hybrid.arrays import Ints
 from hybrid.features.utterances import Utterances
 from hybrid.graph.hmms import add_transition_costs
 from hybrid.graph.lexicon import Pronouncer
-from hybrid.graph.transcripts import transcript_graphs
+from hybrid.graph.transcripts import TranscriptGraphs, transcript_graphs
 from hybrid.hmm.model import Hmm
 from hybrid.lang.tokeniser import Token
 from hybrid.parallel import map_shards
@@ -19,6 +20,8 @@ from hybrid.settings import BeamOptions
 
 BEAMS = BeamOptions(beam=8), BeamOptions(beam=40)
 """The second is tried when the first does not reach the end of the transcript."""
+KEPT_SHARDS = 8
+"""The graphs of up to this many are kept between alignments. More are built each time."""
 
 
 @dataclass(frozen=True)
@@ -46,35 +49,45 @@ class Aligner:
 
     def __init__(
         self, transcripts: Sequence[Sequence[Token] | None], shards: list[range],
-        pronouncer: Pronouncer, hmm: Hmm,
+        pronouncer: Pronouncer, hmm: Hmm, beams: Sequence[BeamOptions] = BEAMS,
     ) -> None:  # fmt: skip
-        self._shards, self._wanted = shards, [words is not None for words in transcripts]
-        texts = [words or () for words in transcripts]
-        self._graphs = list(
-            map_shards(
-                lambda s: transcript_graphs(texts[s.start : s.stop], pronouncer, hmm), shards
-            )
-        )
+        self._transcripts, self._shards = transcripts, shards
+        self._pronouncer, self._hmm, self._beams = pronouncer, hmm, beams
+        self._kept: dict[range, TranscriptGraphs] = {}
+
+    def _graphs(self, shard: range) -> TranscriptGraphs:
+        if shard in self._kept:
+            return self._kept[shard]
+        texts = [self._transcripts[index] or () for index in shard]
+        graphs = transcript_graphs(texts, self._pronouncer, self._hmm)
+        if len(self._shards) <= KEPT_SHARDS:
+            self._kept[shard] = graphs
+        return graphs
+
+    def _paths(
+        self, hmm: Hmm, model: AcousticModel, features: Utterances
+    ) -> Iterator[ForcedPath | None]:
+        def align_shard(shard: range) -> list[ForcedPath | None]:
+            graphs = self._graphs(shard)
+            search = Search(add_transition_costs(graphs.fst, hmm), hmm.pdf_of)
+
+            def align(index: int, start: int) -> ForcedPath | None:
+                for beam in () if self._transcripts[index] is None else self._beams:
+                    path = search.run(model.scores(features[index]), beam, Weights(), start)
+                    if path.complete:
+                        words = [graphs.words[label] for label in path.words.tolist()]
+                        return ForcedPath(path.alignment, words, path.log_likelihood)
+                return None
+
+            return list(map(align, shard, graphs.starts))
+
+        return chain.from_iterable(map_shards(align_shard, self._shards))
 
     def paths(
         self, hmm: Hmm, model: AcousticModel, features: Utterances
     ) -> list[ForcedPath | None]:
         """None where an utterance does not fit its transcript."""
-        paths: list[ForcedPath | None] = [None] * len(features)
-
-        def align_shard(number: int) -> None:
-            graphs = self._graphs[number]
-            search = Search(add_transition_costs(graphs.fst, hmm), hmm.pdf_of)
-            for index, start in zip(self._shards[number], graphs.starts, strict=True):
-                for beam in BEAMS if self._wanted[index] else ():
-                    path = search.run(model.scores(features[index]), beam, Weights(), start)
-                    if path.complete:
-                        words = [graphs.words[label] for label in path.words.tolist()]
-                        paths[index] = ForcedPath(path.alignment, words, path.log_likelihood)
-                        break
-
-        list(map_shards(align_shard, range(len(self._shards))))
-        return paths
+        return list(self._paths(hmm, model, features))
 
     def align(self, hmm: Hmm, model: AcousticModel, features: Utterances) -> Ints:
-        return frame_labels(self.paths(hmm, model, features), features)
+        return frame_labels(self._paths(hmm, model, features), features)

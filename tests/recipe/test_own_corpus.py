@@ -9,6 +9,7 @@ import pytest
 from hybrid.lang.numerals import cardinal
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Experiment
+from hybrid.recipe.features import load_features
 from hybrid.report.wer import Errors
 from tests.support import hybrid, refusal, spoken, write, write_pair, write_wav
 
@@ -62,7 +63,7 @@ def test_a_few_wrong_transcripts_are_listed_and_left_out(texts, tmp_path):
     assert {row[0] for row in rows} == set(map(str, wrong)) & set(ids) != set()
     assert [float(row[2]) for row in rows] == sorted((float(row[2]) for row in rows), reverse=True)
     assert f"frases.csv:{int(rows[0][0]) + 2}: {rows[0][0]}" in said
-    bounds = np.load(exp.root / "features/mfcc_train/features.npz")["bounds"]
+    bounds = load_features(exp, "features/mfcc_train").bounds
     aligned = np.load(exp.root / "tri1/training.npz")["alignment"][bounds[:-1]] > 0
     assert set(np.array(ids)[~aligned]) == {row[0] for row in rows}
     assert len(ids) + sum(len(prepared.utterance_ids(exp, n)) for n in ("dev", "test")) == len(
