@@ -5,7 +5,7 @@ Monophone, triphone, LDA+MLLT and SAT training differ only in how they start, an
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import add
 from typing import Literal, NamedTuple
 
@@ -67,6 +67,11 @@ class _Part(NamedTuple):
     weights: Floats
 
 
+def _require_some(alignment: Ints) -> None:
+    if not alignment.any():
+        raise HybridError("no training utterance fits its transcript; check the audio and text")
+
+
 def _converted(alignment: Ints, features: Utterances, source: Hmm, target: Hmm) -> Ints:
     def convert(shard: range) -> Ints:
         own = alignment[features.span(shard)]
@@ -108,6 +113,8 @@ class GmmTrainer:
 
     def start(self, previous: TrainingState | None) -> TrainingState:
         """Flat monophones, or triphones tied on the alignments of the `previous` system."""
+        if previous:
+            _require_some(previous.alignment)
         mfcc, transforms = self.data.mfcc, np.empty(0, np.float32)
         projection = delta_projection(mfcc.dim)
         if previous and self.method == "lda_mllt":
@@ -136,8 +143,7 @@ class GmmTrainer:
     def _statistics(
         self, state: TrainingState, part: _Part, summed: Utterances | None = None
     ) -> GmmStats:
-        if not part.alignment.any():
-            raise HybridError("no training utterance fits its transcript; check the audio and text")
+        _require_some(part.alignment)
 
         def gather(shard: range) -> GmmStats:
             span = part.features.span(shard)
@@ -173,21 +179,29 @@ class GmmTrainer:
         fit = stats.log_likelihood / float(stats.counts.sum())
         return replace(state, hmm=hmm, gmm=gmm, passes=number + 1, log_likelihood=fit)
 
+    def _merged(self, alignment: Ints, chosen: Ints, fresh: Ints) -> Ints:
+        if len(fresh) == len(alignment):
+            return fresh
+        merged = alignment.copy()
+        merged[self.features.frames_of(chosen)] = fresh
+        return merged
+
     def train(self, state: TrainingState) -> Iterator[TrainingState]:
         """The state after each remaining pass."""
-        data, aligners = self.data, dict[bytes, Aligner]()
+        data, hmm = self.data, state.hmm
+
+        @lru_cache(maxsize=1)
+        def aligner_of(chosen: tuple[int, ...], shards: tuple[range, ...]) -> Aligner:
+            texts = [data.transcripts[index] for index in chosen]
+            return Aligner(texts, list(shards), data.pronouncer, hmm)
+
         for number in range(state.passes, self.options.passes):
             state = self._reestimated(state)
             if len(chosen := self._schedule.aligned_after(number)):
                 features = self.features.subset(chosen)
-                if (key := chosen.tobytes()) not in aligners:
-                    texts = [data.transcripts[index] for index in chosen]
-                    aligners = {key: Aligner(texts, features.shards(), data.pronouncer, state.hmm)}
-                alignment = aligners[key].align(state.hmm, state.gmm, features)
-                if features is not self.features:
-                    fresh, alignment = alignment, state.alignment.copy()
-                    alignment[self.features.frames_of(chosen)] = fresh
-                state = replace(state, alignment=alignment)
+                aligner = aligner_of(tuple(chosen), tuple(features.shards()))
+                fresh = aligner.align(state.hmm, state.gmm, features)
+                state = replace(state, alignment=self._merged(state.alignment, chosen, fresh))
             yield state
 
     def unadapted_gmm(self, state: TrainingState) -> DiagGmm:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from hybrid import parallel, storage
+from hybrid.errors import HybridError
 from hybrid.features import utterances
 from hybrid.features.utterances import Utterances
 from hybrid.gmm import schedule, training
@@ -104,6 +105,13 @@ def test_wrong_transcripts_are_found_without_checking_all():
 
     assert np.flatnonzero(found > misfit.TOO_BAD).tolist() == wrong
     assert (found == 0).mean() > 0.5
+
+
+def test_triphones_need_some_alignment_to_start_from():
+    data, _ = planted(20)
+    flat = GmmTrainer("mono", data, OPTIONS, 0).start(None)
+    with pytest.raises(HybridError, match="no training utterance fits"):
+        trained("deltas", data, replace(flat, alignment=0 * flat.alignment))
 
 
 def test_samples_hold_every_speaker_and_take_turns():
