@@ -1,14 +1,11 @@
 """A small neural language model and its training: one LSTM, between tied word embeddings."""
 
-import logging
-import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 
@@ -18,6 +15,7 @@ from hybrid.lang.language_model import END, START
 from hybrid.lm.neural import NETWORK, WORDS
 from hybrid.lm.text import Text
 from hybrid.nnet.architectures.recurrent import Recurrent
+from hybrid.nnet.export import write_onnx
 from hybrid.nnet.networks import Trainable
 from hybrid.nnet.training import NetworkTrainer
 from hybrid.settings import NetworkOptions
@@ -129,29 +127,8 @@ class LanguageTrainer:
         return self._trainer.network
 
     def save(self, folder: Path) -> None:
-        _export(self.network, folder / NETWORK)
+        inputs = {name: torch.zeros(3, 5, dtype=torch.int64) for name in ("previous", "words")}
+        free = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
+        described = {"words": int(self.network.bounds[-1])}
+        write_onnx(self.network, inputs, free, "log_probabilities", described, folder / NETWORK)
         storage.save_json(folder / WORDS, self.text.words)
-
-
-def _export(network: LanguageNetwork, path: Path) -> None:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    free = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network.cpu().eval(),
-            tuple(torch.zeros(3, 5, dtype=torch.int64) for _ in range(2)),
-            input_names=["previous", "words"],
-            output_names=["log_probabilities"],
-            dynamic_shapes=[free, free],
-            optimize=False,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    # Nodes carry stack traces, whose paths are nobody's business once the model is shared.
-    graph = model.graph
-    for part in (graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
-        del part.metadata_props[:]
-    del graph.value_info[:]
-    onnx.helper.set_model_props(model, {"words": str(network.bounds[-1])})
-    onnx.save(model, path)

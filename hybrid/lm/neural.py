@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from hybrid import storage
 from hybrid.arrays import Floats, Ints, bounds_of
 from hybrid.errors import HybridError
 from hybrid.lang.language_model import END, LanguageModel, Sentences, with_ends
+from hybrid.nnet.model import open_session
 
 NETWORK, WORDS = "language.onnx", "words.json"
 BATCH_WORDS = 2048
@@ -27,15 +27,7 @@ class NeuralModel(LanguageModel):
     def __init__(self, folder: Path) -> None:
         if not (folder / NETWORK).is_file():
             raise HybridError(f"{folder}: it has no {NETWORK}; make one with `hybrid lm neural`")
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 3, 1
-        contents = (folder / NETWORK).read_bytes()
-        try:
-            self._session = onnxruntime.InferenceSession(
-                contents, options, ["CPUExecutionProvider"]
-            )
-        except Exception:  # onnxruntime's errors share no narrower base
-            raise HybridError(f"{folder / NETWORK}: the file is damaged") from None
+        self._session = open_session(folder / NETWORK)
         self.words = storage.load_json(folder / WORDS)
         with storage.reading(folder / WORDS):
             if len(self.numbers) != int(self._session.get_modelmeta().custom_metadata_map["words"]):

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -32,16 +33,20 @@ class ScaledLikelihoods(nn.Module):
         return scale * (self.network(fbank) - PRIOR_POWER * self.log_priors)
 
 
-def export(network: Network, log_priors: Floats, path: Path) -> None:
+def write_onnx(
+    module: nn.Module, inputs: dict[str, Tensor], free: dict[int, Any], output: str,
+    described: dict[str, Any], path: Path,
+) -> None:  # fmt: skip
+    """`inputs` are examples, whose `free` axes may have any size. `described` is stored as JSON."""
     # The exporter reports on optional packages and on its own deprecations.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            ScaledLikelihoods(network, log_priors).cpu().eval(),
-            (torch.zeros(1, 100, network.options.inputs),),
-            input_names=["fbank"],
-            output_names=["log_likelihoods"],
-            dynamic_shapes=[{1: "frames"}],
+            module.cpu().eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=[output],
+            dynamic_shapes=[free] * len(inputs),
             optimize=False,  # onnxruntime does that; here it would rename and merge weights
             verbose=False,
         )
@@ -52,9 +57,15 @@ def export(network: Network, log_priors: Floats, path: Path) -> None:
     for part in (graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
         del part.metadata_props[:]
     del graph.value_info[:]
-    described = {"context": network.context, "options": asdict(network.options)}
     onnx.helper.set_model_props(model, {key: json.dumps(v) for key, v in described.items()})
     onnx.save(model, path)
+
+
+def export(network: Network, log_priors: Floats, path: Path) -> None:
+    inputs = {"fbank": torch.zeros(1, 100, network.options.inputs)}
+    described = {"context": network.context, "options": asdict(network.options)}
+    scaled = ScaledLikelihoods(network, log_priors)
+    write_onnx(scaled, inputs, {1: "frames"}, "log_likelihoods", described, path)
 
 
 def quantise(path: Path, speech: Iterable[Floats]) -> None:

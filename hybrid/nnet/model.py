@@ -20,22 +20,27 @@ from hybrid.settings import NetworkOptions
 BLOCK_FRAMES = 3000
 
 
+def open_session(
+    path: Path, weights: dict[str, onnxruntime.OrtValue] | None = None
+) -> onnxruntime.InferenceSession:
+    """On one thread. The session borrows `weights`, so they must outlive it."""
+    options, contents = onnxruntime.SessionOptions(), path.read_bytes()
+    for name, value in (weights or {}).items():
+        options.add_initializer(name, value)
+    options.log_severity_level = 3  # errors only
+    options.intra_op_num_threads = 1
+    try:
+        return onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+    except Exception:  # onnxruntime's errors share no narrower base
+        raise HybridError(f"{path}: the file is damaged") from None
+
+
 class NetworkModel:
     def __init__(self, path: Path, weights: dict[str, Floats] | None = None) -> None:
         """`weights` take the place of the file's own of those names."""
-        options, self._weights = onnxruntime.SessionOptions(), []
-        for name, array in (weights or {}).items():
-            self._weights.append(onnxruntime.OrtValue.ortvalue_from_numpy(array))
-            options.add_initializer(name, self._weights[-1])
-        options.log_severity_level = 3  # errors only
-        options.intra_op_num_threads = 1
-        contents = path.read_bytes()
-        try:
-            self._session = onnxruntime.InferenceSession(
-                contents, options, ["CPUExecutionProvider"]
-            )
-        except Exception:  # onnxruntime's errors share no narrower base
-            raise HybridError(f"{path}: the file is damaged") from None
+        wrapped = onnxruntime.OrtValue.ortvalue_from_numpy
+        self._weights = {name: wrapped(array) for name, array in (weights or {}).items()}
+        self._session = open_session(path, self._weights)
         described = self._session.get_modelmeta().custom_metadata_map
         self._context = int(described["context"])
         self.options = NetworkOptions(**json.loads(described["options"]))
