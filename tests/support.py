@@ -15,7 +15,8 @@ from hybrid.corpus.clips import map_clips
 from hybrid.corpus.datadir import read_data_dir
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
-from hybrid.hmm.tree import LEAF, Tree
+from hybrid.hmm.phones import POSITIONS
+from hybrid.hmm.tree import LEAF, LEFT, Tree
 from hybrid.lang.lexicon import Lexicon
 
 ROOT = Path(__file__).parent.parent
@@ -92,3 +93,16 @@ def spoken(name):
 def write_pair(stem, samples, text):
     write(stem.with_suffix(".txt"), text)
     return write_wav(stem.with_suffix(".wav"), samples.clip(-1, 1))
+
+
+def random_biphones(rng):
+    """The HMM of a sequence-trained network: each speech phone asks once about the one before."""
+    roots = len(PRONOUNCER.phones) - 1
+    speech = np.arange(2, roots)
+    asks_about = np.full(roots + 2 * len(speech), LEAF)
+    asks_about[speech] = LEFT
+    child = np.cumsum(asks_about == LEAF) - 1
+    child[speech] = roots + 2 * np.arange(len(speech))
+    questions = rng.random((len(child), (roots + 1) * POSITIONS)) < 0.5
+    tree = Tree(asks_about, questions, child, np.array([0, 1, *speech.repeat(2)]))
+    return Hmm.with_tree(np.array([0] + [1] * roots), tree).at_step(3)

@@ -121,7 +121,7 @@ class Hmm:
 
     def by_frame(self, alignment: Ints) -> Ints:
         """A transition id for each frame, from one for each step."""
-        staying = alignment + STAY * ~self.stays[alignment]
+        staying = alignment + ~self.stays[alignment]
         return np.column_stack([alignment, *[staying] * (self.step_frames - 1)]).ravel()
 
     def converted(self, alignment: Ints, bounds: Ints, source: "Hmm") -> Ints:

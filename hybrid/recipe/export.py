@@ -11,8 +11,14 @@ from hybrid.kaldi.frontend import mfcc_config_lines
 from hybrid.model import Model
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Experiment
-from hybrid.recipe.features import extractor_of, load_features, step_name
-from hybrid.recipe.gmm import METHODS, TRAIN_MFCC, TRAINING_STATE
+from hybrid.recipe.features import (
+    TRAIN_MFCC,
+    TRAINING_STATE,
+    extractor_of,
+    load_features,
+    step_name,
+)
+from hybrid.recipe.gmm import METHODS
 from hybrid.textfile import write_lines
 
 

@@ -17,7 +17,7 @@ from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits
 from hybrid.recipe.nnet import needing_torch, train_network
 from hybrid.recipe.stages import Run
-from hybrid.search.align import Aligner
+from hybrid.search.align import Aligner, frame_labels
 
 KEPT = "model.json", "hmm.npz", "network.onnx", "dialing.json", COSTS
 RANGE_UTTERANCES = 100
@@ -36,21 +36,32 @@ def _copy(model: Path, draft: Draft) -> None:
 def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
     with needing_torch("finetuned"):
         from hybrid.nnet.export import export, is_quantised, load_network, quantise
+        from hybrid.nnet.mmi import SequenceNetwork, denominator_graph
 
     fbank, hmm = load_features(run.exp, features), original.hmm
     source = original.folder / "network.onnx"
     heard, pronouncer = original.acoustic.prepare(fbank), load_pronouncer(run, "data/lang")
     list_misfits(run, hmm, original.acoustic, pronouncer, heard, draft.folder)
     aligner = Aligner(fitting_transcripts(run, draft.folder.name), fbank.shards(), pronouncer, hmm)
-    alignment = aligner.align(hmm, original.acoustic, heard)
+    paths = (
+        path and replace(path, alignment=hmm.by_frame(path.alignment)[:frames])
+        for path, frames in zip(
+            aligner.paths(hmm, original.acoustic, heard), np.diff(fbank.bounds), strict=True
+        )
+    )
+    alignment = frame_labels(paths, fbank)
     if not alignment.any():
         raise HybridError("no audio of the train set fits its transcript")
     speech = LabelledSpeech(fbank, original.extractor.options, alignment, hmm)
     network, priors = load_network(source)
     options = replace(network.options, **asdict(run.config.finetuned), pretraining=None)
-    _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)
-    # The network has moved only part of the way to the new corpus, and so do its priors.
+    # The network moves only part of the way to the new corpus, and so do its priors.
     priors = np.logaddexp(priors, speech.log_priors()) - np.log(2)
+    if options.loss == "mmi":
+        graph = denominator_graph(hmm, hmm.triphones_in(alignment, fbank.bounds)[0])
+        weights, network = network.state_dict(), SequenceNetwork(options, priors, graph)
+        network.load_state_dict(weights)
+    _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)
     _copy(original.folder, draft)
     export(network, priors, target := draft.folder / source.name)
     if is_quantised(source):

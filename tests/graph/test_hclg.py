@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import kaldifst
 import numpy as np
@@ -9,12 +10,13 @@ from hybrid.errors import HybridError
 from hybrid.graph.grammar import acceptor_fst, ngram_fst
 from hybrid.graph.hclg import build_hclg, grammar_hclg
 from hybrid.graph.openfst import from_kaldifst, write_openfst
+from hybrid.hmm.phones import MARKED_SILENCE
 from hybrid.lang import kneser_ney
 from hybrid.lang.acceptor import Acceptor, Tag
 from hybrid.search.beam import Weights
 from tests.ngram_tables import as_dict, from_dict
 from tests.oracles import exact_viterbi, log10_probability, sentence_cost
-from tests.support import LEXICON, PRONOUNCER, random_hmm
+from tests.support import LEXICON, PRONOUNCER, random_biphones, random_hmm
 
 WORDS = sorted(LEXICON.words)
 
@@ -42,6 +44,38 @@ def test_best_path_is_the_best_of_all_sentences(seed):
 
     sentences = (s for length in range(5) for s in itertools.product(WORDS, repeat=length))
     costs = {s: lm_cost(ngrams, s) + sentence_cost(hmm, PRONOUNCER, s, table, 2) for s in sentences}
+    assert cost == pytest.approx(min(costs.values()), abs=0.02)
+    assert cost == pytest.approx(costs[tuple(words[word] for word in found)], abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_biphone_graphs_agree_with_forced_alignment_of_every_sentence(seed):
+    rng = np.random.default_rng(seed)
+    hmm, ngrams = random_biphones(rng), random_ngrams(rng, order=1 + seed % 2)
+    pauses = dict(zip(WORDS, rng.uniform(0.1, 0.9, len(WORDS)), strict=True))
+    table = 8 * rng.standard_normal((4, hmm.num_pdfs))
+    hclg, words = build_hclg(hmm, replace(PRONOUNCER, pauses=pauses), ngrams)
+
+    def said_at_best(sentence):
+        """Each way to say it, with each choice of pauses and of the steps that phones enter at."""
+        for ways in itertools.product(*map(PRONOUNCER.variants, sentence)):
+            for paused in itertools.product([0, 1], repeat=len(sentence) + 1):
+                phones, cost = [MARKED_SILENCE] * paused[0], math.log(2)
+                for word, (said, odds), pause in zip(sentence, ways, paused[1:], strict=True):
+                    phones += [*said, *[MARKED_SILENCE] * pause]
+                    cost += odds - math.log(pauses[word] if pause else 1 - pauses[word])
+                if 0 < len(phones) <= len(table):
+                    triphones = np.column_stack([[0, *phones[:-1]], phones, phones])
+                    pdfs = hmm.pdf_of[hmm.entering_ids(triphones)[0]]
+                    for entries in itertools.combinations(range(1, len(table)), len(phones) - 1):
+                        enters = np.isin(range(len(table)), (0, *entries))
+                        emitted = pdfs[enters.cumsum() - 1] + ~enters
+                        yield cost - table[range(len(table)), emitted].sum() / 2
+
+    cost, _, found = exact_viterbi(hclg, hmm.pdf_of, table, Weights(2))
+    sentences = (s for length in range(5) for s in itertools.product(WORDS, repeat=length))
+    costs = {s: lm_cost(ngrams, s) + min(said_at_best(s), default=math.inf) for s in sentences}
+    cost -= len(table) * hmm.transition_costs[1]
     assert cost == pytest.approx(min(costs.values()), abs=0.02)
     assert cost == pytest.approx(costs[tuple(words[word] for word in found)], abs=0.02)
 
