@@ -16,7 +16,10 @@ from hybrid.parallel import map_shards
 from hybrid.settings import GmmOptions
 
 LEAF_PENALTY = 2
-"""Times the Bayesian information criterion's, which takes a speaker's frames to be independent."""
+"""Times the Bayesian information criterion's, which takes a speaker's frames to be independent.
+
+The triphones of a large corpus pay only the criterion's own.
+"""
 SPEAKER_GROUPS = 32
 """Speakers are tallied in this many groups, which is enough to tell a few from many."""
 
@@ -155,7 +158,8 @@ def tie_states(
     events.triphones[:, RIGHT] *= looks_right
     splitter = _splitter(hmm, events, features.dim, options)
     # The criterion charges ½ log(frames) for each of a leaf's 2 dim parameters.
-    least_gain = LEAF_PENALTY * features.dim * np.log(events.sums[:, 0].sum())
+    penalty = 1 if features.is_large and looks_right else LEAF_PENALTY
+    least_gain = penalty * features.dim * np.log(events.sums[:, 0].sum())
     roots: list[int] = []
     members: list[Ints] = []
     candidates: list[tuple[float, int, int, int]] = []
