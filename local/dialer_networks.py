@@ -35,8 +35,12 @@ class Bilingual(Network):
 
     def loss(self, fbank: Tensor, pdfs: Tensor) -> Tensor:
         hidden, split = self.encoder(fbank), SPANISH_CHUNKS
-        spanish = cross_entropy(log_posteriors(self.output(hidden[:split])), pdfs[:split])
-        english = cross_entropy(log_posteriors(self.english(hidden[split:])), pdfs[split:])
+        spanish = cross_entropy(
+            log_posteriors(self.output(hidden[:split]), self.rows), pdfs[:split]
+        )
+        english = cross_entropy(
+            log_posteriors(self.english(hidden[split:]), self.rows), pdfs[split:]
+        )
         return spanish + ENGLISH_WEIGHT * english
 
 

@@ -25,7 +25,7 @@ from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr, estimate_mllt
 from hybrid.gmm.update import split, update
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
-from hybrid.hmm.tying import tie_states
+from hybrid.hmm.tying import converted, tie_states
 from hybrid.lang.tokeniser import Token
 from hybrid.parallel import map_shards
 from hybrid.search.align import Aligner
@@ -70,14 +70,6 @@ class _Part(NamedTuple):
 def _require_some(alignment: Ints) -> None:
     if not alignment.any():
         raise HybridError("no training utterance fits its transcript; check the audio and text")
-
-
-def _converted(alignment: Ints, features: Utterances, source: Hmm, target: Hmm) -> Ints:
-    def convert(shard: range) -> Ints:
-        own = alignment[features.span(shard)]
-        return target.converted(own, features.bounds_within(shard), source) if own.any() else own
-
-    return np.concatenate(list(map_shards(convert, features.shards())))
 
 
 class GmmTrainer:
@@ -130,7 +122,7 @@ class GmmTrainer:
                 transforms = self._fmllr(previous, 0)
             weights = self._weights.repeat(mfcc.lengths)
             hmm = tie_states(previous.hmm, previous.alignment, self.features, weights, self.options)
-            alignment = _converted(previous.alignment, mfcc, previous.hmm, hmm)
+            alignment = converted(previous.alignment, mfcc, previous.hmm, hmm)
         frames = self.features.subset(self._schedule.sample(FLAT_FRAMES)).frames
         gmm = DiagGmm.flat(hmm.num_pdfs, frames[:: 1 + len(frames) // FLAT_FRAMES])
         return TrainingState(hmm, gmm, projection, transforms, alignment)

@@ -191,3 +191,13 @@ def tie_states(
     child[leaves] = np.arange(len(leaves))
     tree = Tree(asks_about, yes_phones, child, np.array(roots)[leaves])
     return Hmm.with_tree(hmm.states_per_phone, tree)
+
+
+def converted(alignment: Ints, features: Utterances, source: Hmm, target: Hmm) -> Ints:
+    """As `Hmm.converted`, a shard at a time."""
+
+    def convert(shard: range) -> Ints:
+        own = alignment[features.span(shard)]
+        return target.converted(own, features.bounds_within(shard), source) if own.any() else own
+
+    return np.concatenate(list(map_shards(convert, features.shards())))

@@ -10,6 +10,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints, owners
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
+from hybrid.hmm.tying import converted
 from hybrid.nnet.augment import Augmenter, perturb
 from hybrid.nnet.inputs import less_speaker_means, network_input
 from hybrid.nnet.recombine import recombined
@@ -50,7 +51,7 @@ class LabelledSpeech:
         """(frames,): pdfs of the target; -1 where there is no alignment."""
         if not (hmm := self.biphones):
             return self.hmm.pdf_of[self.alignment]
-        return hmm.pdf_of[hmm.converted(self.alignment, self.fbank.bounds, self.hmm)]
+        return hmm.pdf_of[converted(self.alignment, self.fbank, self.hmm, hmm)]
 
     def part(self, indices: Ints) -> "LabelledSpeech":
         """Some of the utterances, read into memory."""
@@ -92,14 +93,14 @@ class Examples:
         self, rng: np.random.Generator, speech: LabelledSpeech, draws: Floats
     ) -> tuple[Floats, Ints]:
         """Utterances end to end in random order, cut into chunks of one length."""
-        fbank, examples = speech.fbank, []
+        fbank, every_frame, examples = speech.fbank, speech.fbank.frames[:], []
         times = (draws + rng.random(len(fbank))).astype(int)
         if augment := self._augmenter:
             utterances = recombined(rng, fbank, speech.alignment, speech.hmm)
         else:
             utterances = [np.arange(*bounds) for bounds in pairwise(fbank.bounds)]
         for index in rng.permutation(owners(times)).tolist():
-            frames, pdfs = fbank.frames[utterances[index]], speech.labels[utterances[index]]
+            frames, pdfs = every_frame[utterances[index]], speech.labels[utterances[index]]
             if (pdfs >= 0).any():
                 pdfs = as_runs(pdfs) if self.options.loss == "mmi" else pdfs
                 if augment:

@@ -35,8 +35,8 @@ class PhoneGraph(NamedTuple):
         sources, targets, probabilities = arcs
         order, initial = np.argsort(targets, kind="stable"), initial.astype(np.float32)
         first_arc = bounds_of(np.bincount(targets, minlength=len(pdfs)))
-        leaving = sources[order].astype(np.uint32), probabilities[order].astype(np.float32)
-        return cls(pdfs.astype(np.int64), initial, first_arc, *leaving, leak * initial)
+        sources, probabilities = sources[order].astype("u4"), probabilities[order].astype("f4")
+        return cls(pdfs.astype("i8"), initial, first_arc, sources, probabilities, leak * initial)
 
 
 @kernel

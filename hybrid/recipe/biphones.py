@@ -11,7 +11,7 @@ from hybrid.gmm.transforms import apply_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.graph.walks import random_inputs
 from hybrid.hmm.model import Hmm
-from hybrid.hmm.tying import tie_states
+from hybrid.hmm.tying import converted, tie_states
 from hybrid.nnet.examples import LabelledSpeech
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, load_features
@@ -35,8 +35,10 @@ def make_biphones(run: Run, gmm: str) -> str:
         state = storage.load(run.exp.root / gmm / TRAINING_STATE, TrainingState)
         frames, options = gmm_features(run, state), GmmOptions()
         phones = Hmm.monophones(len(state.hmm.states_per_phone), states_each=1)
-        alignment = phones.converted(state.alignment, frames.bounds, state.hmm)
-        weights = frames.speaker_weights(options.speaker_share)[frames.frame_speakers()]
+        alignment = converted(state.alignment, frames, state.hmm, phones)
+        weights = frames.speaker_weights(options.speaker_share)[frames.speakers].repeat(
+            frames.lengths
+        )
         hmm = tie_states(phones, alignment, frames, weights, options, looks_right=False)
         storage.save(draft.folder / "hmm.npz", hmm.at_step(NetworkOptions(loss="mmi").step_frames))
         return f"{hmm.num_pdfs} states"

@@ -67,8 +67,6 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
 
 
 def load_features(exp: Experiment, step: str) -> Utterances:
-    if (whole := exp.root / step / "features.npz").exists():  # As earlier versions stored them.
-        return storage.load(whole, Utterances)
     return open_features(exp.root / step)
 
 

@@ -60,7 +60,7 @@ def test_biphone_graphs_agree_with_forced_alignment_of_every_sentence(seed):
         """Each way to say it, with each choice of pauses and of the steps that phones enter at."""
         for ways in itertools.product(*map(PRONOUNCER.variants, sentence)):
             for paused in itertools.product([0, 1], repeat=len(sentence) + 1):
-                phones, cost = [MARKED_SILENCE] * paused[0], math.log(2)
+                phones, cost = [MARKED_SILENCE] * paused[0], PRONOUNCER.pause_costs[paused[0]]
                 for word, (said, odds), pause in zip(sentence, ways, paused[1:], strict=True):
                     phones += [*said, *[MARKED_SILENCE] * pause]
                     cost += odds - math.log(pauses[word] if pause else 1 - pauses[word])
