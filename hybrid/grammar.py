@@ -1,4 +1,4 @@
-"""A model's graph for a JSGF grammar."""
+"""A model's graph for a JSGF grammar, or for another n-gram than its own."""
 
 import re
 import unicodedata
@@ -6,15 +6,20 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from hybrid.errors import HybridError, did_you_mean
+from hybrid import storage
+from hybrid.console import warn
+from hybrid.errors import HybridError, did_you_mean, some
 from hybrid.graph.fst import Fst
 from hybrid.graph.grammar import acceptor_fst
-from hybrid.graph.hclg import grammar_hclg
+from hybrid.graph.hclg import build_hclg, grammar_hclg
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.lang.jsgf import read_jsgf
 from hybrid.lang.lexicon import Lexicon, Pronunciations
 from hybrid.lang.names import pronounce_name
+from hybrid.lang.ngrams import Ngrams
 from hybrid.lang.spelling import Speller
+from hybrid.lang.tokeniser import Tokeniser
+from hybrid.lm.loading import load_ngrams
 from hybrid.model import Model
 from hybrid.settings import LangOptions
 
@@ -80,3 +85,33 @@ def grammar_graph(model: Model, path: Path) -> tuple[Fst, list[str]]:
         )
     pronouncer = Pronouncer(vocabulary.lexicon, model.phones, LangOptions().silence_probability)
     return grammar_hclg(model.hmm, pronouncer, g, labels), words
+
+
+def _pronouncer(model: Model, lexicon: Lexicon) -> Pronouncer:
+    """With the pauses of the model's own graph, if it has one."""
+    silence, pauses = (model.folder / name for name in ("lm/silence.json", "graph/pauses.json"))
+    return Pronouncer(
+        lexicon,
+        model.phones,
+        storage.load_json(silence) if silence.exists() else LangOptions().silence_probability,
+        storage.load_json(pauses) if pauses.exists() else {},
+    )
+
+
+def spoken_ngrams(model: Model, path: Path) -> tuple[Ngrams, Lexicon]:
+    """The n-grams in a file, spelt as the model spells, and the words that it can say."""
+    if path.is_dir():
+        raise HybridError(f"{path}: a graph needs an ARPA file; give a neural model to --rescore")
+    ngrams, tokeniser = load_ngrams(path), Tokeniser(model.text_rules, model.lexicon, model.phones)
+    spelt = {w: tokeniser.speller.word(unicodedata.normalize("NFC", w)) for w in ngrams.words}
+    ngrams = ngrams.renamed(spelt)
+    words = [word for word in ngrams.words if tokeniser.is_spoken(word)]
+    if not (lexicon := tokeniser.lexicon(words)).words:
+        raise HybridError(f"{path}: the model can pronounce none of its words")
+    if lost := [word for word in words if word not in lexicon.words]:
+        warn(f"{path}: {len(lost)} word(s) cannot be pronounced, so are never heard: {some(lost)}")
+    return ngrams, lexicon
+
+
+def ngram_graph(model: Model, ngrams: Ngrams, lexicon: Lexicon) -> tuple[Fst, list[str]]:
+    return build_hclg(model.hmm, _pronouncer(model, lexicon), ngrams)

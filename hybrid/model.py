@@ -14,6 +14,7 @@ from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.lang import spanish
 from hybrid.lang.lexicon import Lexicon, Pronunciations, read_lexicon
+from hybrid.lang.tokeniser import TextRules
 from hybrid.search.beam import Weights
 from hybrid.settings import BeamOptions, DecodeOptions
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "models"
 SPANISH = SHIPPED / "es"
+MEMBERS = "members"
 
 
 def write_manifest(
@@ -71,16 +73,35 @@ def model_folder(name: str | Path) -> Path:
     raise HybridError(f"{name}: not a model folder such as exp/cnn: it has no model.json")
 
 
+def read_manifest(folder: Path) -> dict[str, Any]:
+    manifest: dict[str, Any] = storage.load_json(folder / "model.json")
+    with storage.reading(folder / "model.json"):
+        if manifest["format"] > FORMAT_VERSION:
+            raise HybridError(f"{folder}: made by a later version of hybrid; upgrade to open it")
+    return manifest
+
+
+def member_folders(folder: Path) -> list[Path]:
+    """The models within a combination. Any other model has none."""
+    with storage.reading(folder / "model.json"):
+        return [folder / MEMBERS / name for name in read_manifest(folder).get("members", ())]
+
+
+def refuse_combination(folder: Path) -> None:
+    if members := member_folders(folder):
+        raise HybridError(
+            f"{folder}: a combined or rescored system can only transcribe; "
+            f"name a single model, such as {members[-1]}"
+        )
+
+
 class Model:
     def __init__(self, name: str | Path, speaker: Path | None = None) -> None:
         """`speaker` is a file that `hybrid adapt` made for this model."""
         self.folder = folder = model_folder(name)
-        manifest = storage.load_json(folder / "model.json")
+        refuse_combination(folder)
+        manifest = read_manifest(folder)
         with storage.reading(folder / "model.json"):
-            if manifest["format"] > FORMAT_VERSION:
-                raise HybridError(
-                    f"{folder}: made by a later version of hybrid; upgrade to open it"
-                )
             self.extractor = Extractor.from_json(manifest["features"])
             self.phones: list[str] = manifest["phones"]
             self.family, adapted = manifest["family"], manifest["adapted"]
@@ -115,6 +136,13 @@ class Model:
         """The shipped model has none, as its words are pronounced by rule."""
         path = self.folder / "graph/lexiconp.txt"
         return read_lexicon(path) if path.exists() else Lexicon({})
+
+    @property
+    def text_rules(self) -> TextRules:
+        if (path := self.folder / "graph/text_rules.json").exists():
+            with storage.reading(path):
+                return TextRules(**storage.load_json(path))
+        return TextRules("es", by_rule="spanish") if self.speaks_spanish else TextRules()
 
     @property
     def speaks_spanish(self) -> bool:

@@ -1,68 +1,58 @@
-"""Recognition with a model and a graph."""
+"""Transcribing audio files."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, islice
-from math import exp
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
-from hybrid import storage
 from hybrid.activity import Detector, utterances
-from hybrid.arrays import Ints
+from hybrid.arrays import Floats
+from hybrid.combination import Combination, language_models, own_ngrams, stored_blend
+from hybrid.decoder import Decoded, Decoder, Pass
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
-from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES
-from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
-from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
-from hybrid.graph.fst import Fst
-from hybrid.imported import KaldiDecoder, unmarked_word_spans
-from hybrid.model import Model, Tuning
-from hybrid.parallel import map_shards, map_with_progress
-from hybrid.search.align import frame_labels
-from hybrid.search.beam import Hypothesis, Search, Weights
-from hybrid.search.consensus import ConfusionNetwork, least_risk_path
-from hybrid.search.determinise import word_lattice
+from hybrid.lm.rescorer import Rescored, Rescorer
+from hybrid.model import member_folders, model_folder, refuse_combination
 from hybrid.search.lattice import Lattice
-from hybrid.search.scores import AcousticModel
-from hybrid.settings import BeamOptions
-from hybrid.textfile import numbered_lines
-from hybrid.transcript import Alternative, HeardWord, Transcript, ctm_lines, joined, timed_words
+from hybrid.transcript import Alternative, HeardWord, Transcript, joined
 
-REFINING_BEAM = 0.7
-"""As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
+__all__ = ["Decoded", "Pass", "Recognizer"]
+
 UTTERANCES_AT_ONCE = 32
-LEAST_ALTERNATIVE = 0.01
-"""The posterior below which a word is not worth listing beside another."""
-
-Result = TypeVar("Result")
+Heard = tuple[list[HeardWord], list[Alternative], Lattice]
 
 
-@dataclass(frozen=True)
-class Pass:
-    """A model and the features that it is to score."""
+def _batches(
+    audio: Path, channel: int | None, detector: Detector
+) -> Iterator[tuple[list[float], list[Floats], int]]:
+    """The starts, the samples and the rate of the utterances in a file, some at a time."""
+    from hybrid.audio import read_blocks  # slow to load, and the recipe's stages do without
 
-    model: AcousticModel
-    features: Utterances
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """What a pass made of each utterance."""
-
-    lattices: list[Lattice]
-    paths: list[Hypothesis]
-    weights: Weights
-
-    @classmethod
-    def picked(cls, lattices: list[Lattice], weights: Weights, mbr: bool) -> "Decoded":
-        pick = least_risk_path if mbr else Lattice.best_path
-        return cls(lattices, list(map_shards(lambda each: pick(each, weights), lattices)), weights)
+    blocks, rate = read_blocks(audio, channel)
+    pieces = utterances(blocks, rate, detector)
+    while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
+        yield [start for start, _ in batch], [samples for _, samples in batch], rate
 
 
-class Recognizer:
-    """Recognises speech with a trained model.
+def _features(decoder: Decoder, sounds: list[Floats], rate: int) -> Utterances:
+    features = [decoder.model.extractor.of_samples(samples, rate) for samples in sounds]
+    return Utterances.join(features, [0] * len(features))
+
+
+def _by_kind(paths: Sequence[str | Path]) -> dict[bool, Path]:
+    """Language models, by whether they are neural."""
+    for path in paths:
+        if not Path(path).exists():
+            raise HybridError(f"{path}: no such file or folder")
+    if len(found := {Path(path).is_dir(): Path(path) for path in paths}) < len(paths):
+        raise HybridError(
+            "rescoring takes one n-gram and one neural model at most; "
+            "`hybrid lm interpolate` makes several n-grams into one"
+        )
+    return found
+
+
+class Recognizer(Decoder):
+    """Recognises speech with a trained model, or with a combination of them.
 
     >>> Recognizer("exp/cnn").transcribe("my.wav").text
     'llama a maría pérez'
@@ -70,139 +60,50 @@ class Recognizer:
 
     def __init__(
         self, model: str | Path, grammar: str | Path | None = None, detector: Detector = "network",
-        speaker: str | Path | None = None,
+        speaker: str | Path | None = None, lm: str | Path | None = None,
+        rescore: str | Path | Sequence[str | Path] = (),
     ) -> None:  # fmt: skip
-        """A JSGF `grammar` takes the place of the model's own language model. Speech that
-        comes near none of its sentences then gives no words. `speaker` is from `hybrid adapt`."""
-        self.model = Model(model, Path(speaker) if speaker else None)
-        self.detector, self._grammar, self._strict = detector, grammar, bool(grammar)
-        folder = self.model.folder / "graph"
-        if grammar:
-            from hybrid.grammar import grammar_graph
+        """A JSGF `grammar` or an ARPA `lm` takes the place of the model's own language models.
+        Speech that comes near no sentence of a grammar gives no words. An ARPA file and a neural
+        model's folder may each `rescore` what is found. `speaker` is from `hybrid adapt`."""
+        given = _by_kind([rescore] if isinstance(rescore, str | Path) else rescore)
+        if grammar and (lm or given):
+            raise HybridError("a grammar goes with no language model; drop --lm and --rescore")
+        if speaker:
+            refuse_combination(model_folder(model))
+        inner = member_folders(model_folder(model))
+        super().__init__(model, None if inner else grammar, Path(speaker) if speaker else None)
+        self._members = [Decoder(folder, grammar) for folder in inner] or [self]
+        self.detector, self._strict, first = detector, bool(grammar), self._members[0]
+        if lm:
+            from hybrid.grammar import ngram_graph, spoken_ngrams
 
-            self.graph, self.words = grammar_graph(self.model, Path(grammar))
-        elif folder.is_dir():
-            self.graph = storage.load(folder / "graph.npz", Fst)
-            self.words = [line.split()[0] for _, line in numbered_lines(folder / "words.txt")]
-        else:
-            raise HybridError(f"{model}: it has no graph of its own; give it a --grammar")
-
-    def _each(
-        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float,
-        result: Callable[[Search], Result],
-    ) -> list[Result]:  # fmt: skip
-        def search_shard(shard: range) -> list[Result]:
-            search, found = Search(self.graph, self.model.hmm.pdf_of, lattice_beam), []
-            for index in shard:
-                search.start(beam, weights)
-                for block in turn.model.scores(turn.features[index]):
-                    search.advance(block)
-                found.append(result(search))
-            return found
-
-        label = f"{self.model.folder.name}: decoding"
-        return list(chain(*map_with_progress(label, search_shard, turn.features.shards())))
-
-    def best_paths(self, turn: Pass, beam: BeamOptions, weights: Weights) -> list[Hypothesis]:
-        return self._each(turn, beam, weights, 0, Search.best_path)
-
-    def lattices(
-        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
-    ) -> list[Lattice]:
-        def lattice_of(search: Search) -> Lattice:
-            return word_lattice(search.state_lattice(), weights, lattice_beam)
-
-        return self._each(turn, beam, weights, lattice_beam, lattice_of)
-
-    def decode_pass(self, turn: Pass, tuning: Tuning, adapted: bool = False) -> Decoded:
-        found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)
-        return Decoded.picked(found, tuning.picking(adapted), tuning.mbr)
-
-    @cached_property
-    def _front(self) -> "Recognizer":
-        return Recognizer(self.model.folder / "front", self._grammar)
-
-    def first_pass(self, features: Utterances) -> Pass:
-        if front := self.model.front:
-            sat, tuning = self._front, front.tuning
-            plain = sat.first_pass(features)
-            paths = sat.decode_pass(plain, tuning).paths
-            adapted = sat.adapted_pass(plain, paths, tuning.beam, tuning.searching(adapted=False))
-            return Pass(self.model.acoustic, adapted.features)
-        return Pass(self.model.acoustic, self.model.acoustic.prepare(features))
-
-    def adapted_pass(
-        self, first: Pass, paths: list[Hypothesis], beam: BeamOptions, weights: Weights
-    ) -> Pass:
-        """fMLLR from the first pass's best `paths`, refined on those of a decode with it."""
-        assert self.model.adapted_gmm is not None
-        turn = first
-        for refining in (False, True):
-            if refining:
-                narrow = replace(beam, beam=REFINING_BEAM * beam.beam)
-                paths = self.best_paths(turn, narrow, weights)
-            pdfs = speech_pdfs(self.model.hmm, frame_labels(paths, first.features))
-            transforms = estimate_fmllr(self.model.adapted_gmm, first.features, turn.features, pdfs)
-            turn = Pass(self.model.adapted_gmm, apply_fmllr(first.features, transforms))
-        return turn
-
-    def names(self, words: Ints) -> list[str]:
-        return [self.words[word] for word in words.tolist()]
-
-    def spell(self, paths: list[Hypothesis]) -> list[list[str]]:
-        return [self.names(path.words) for path in paths]
-
-    def passes(self, features: Utterances) -> Iterator[Decoded]:
-        """Two for a SAT model, else one."""
-        tuning = self.model.tuning
-        if isinstance(self.model.acoustic, KaldiGmmModel):
-            for number, found in enumerate(KaldiDecoder(self.model, self.graph).lattices(features)):
-                yield Decoded.picked(found, tuning.picking(adapted=number > 0), tuning.mbr)
-            return
-        first = self.first_pass(features)
-        yield (decoded := self.decode_pass(first, tuning))
-        if self.model.adapted_gmm:
-            second = self.adapted_pass(first, decoded.paths, tuning.beam, tuning.searching(False))
-            yield self.decode_pass(second, tuning, adapted=True)
-
-    def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:
-        """The path chosen for each utterance, after each pass."""
-        return (decoded.paths for decoded in self.passes(features))
-
-    def heard_words(self, decoded: Decoded, index: int, start: float = 0) -> list[HeardWord]:
-        """Those of one utterance, which begins `start` seconds into its recording."""
-        path = decoded.paths[index]
-        network = ConfusionNetwork.around(decoded.lattices[index], path.words, decoded.weights)
-        (words,), confidences, heard = self.spell([path]), network.confidences.tolist(), []
-        for place, word in enumerate(timed_words(words, self._word_spans(path, words), start)):
-            rivals = network.rivals(place, LEAST_ALTERNATIVE)
-            others = [Alternative(self.words[n] if n else "", chance) for n, chance in rivals]
-            heard.append(HeardWord(word.word, word.start, word.end, confidences[place], others))
-        return heard
-
-    def ctm(self, decoded: Decoded, ids: list[str]) -> Iterator[str]:
-        """The lines of a set, in the order of its ids. Times count from each utterance's start."""
-        for index in sorted(range(len(ids)), key=ids.__getitem__):
-            yield from ctm_lines(ids[index], self.heard_words(decoded, index))
-
-    def alternatives(self, decoded: Decoded, index: int, most: int) -> list[Alternative]:
-        """The likeliest sentences of one utterance."""
-        lattice, weights = decoded.lattices[index], decoded.weights
-        paths, total = list(islice(lattice.best_paths(weights), most)), lattice.total_cost(weights)
-        return [
-            Alternative(" ".join(words), min(1.0, exp(total - path.cost(weights))))
-            for path, words in zip(paths, self.spell(paths), strict=True)
-        ]
+            ngrams, lexicon = spoken_ngrams(first.model, Path(lm))
+            for member in self._members:
+                member.use_graph(*ngram_graph(member.model, ngrams, lexicon))
+        self.words, self.graph, rescorer = first.words, first.graph, None
+        if others := given if grammar or lm else _by_kind(language_models(self.folder)) | given:
+            own = ngrams if lm else own_ngrams(first.folder)
+            rescorer = Rescorer(self.words, own, list(others.values()))
+        self._combination = None
+        if inner or rescorer:
+            blend = stored_blend(self.folder)
+            self._combination = Combination(self._members, rescorer, blend, self._strict)
 
     def pieces(self, audio: Path, channel: int | None) -> Iterator[tuple[list[float], Utterances]]:
         """The starts and the features of the utterances in a file, some at a time."""
-        from hybrid.audio import read_blocks  # slow to load, and the recipe's stages do without
+        for starts, sounds, rate in _batches(audio, channel, self.detector):
+            yield starts, _features(self, sounds, rate)
 
-        blocks, rate = read_blocks(audio, channel)
-        pieces = utterances(blocks, rate, self.detector)
-        while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
-            features = [self.model.extractor.of_samples(samples, rate) for _, samples in batch]
-            yield [start for start, _ in batch], Utterances.join(features, [0] * len(batch))
+    def _heard(self, decodes: list[Decoded], index: int, start: float, nbest: int) -> Heard:
+        if not (combination := self._combination):
+            (decoded,) = decodes
+            words = self.heard_words(decoded, index, start)
+            return words, self.alternatives(decoded, index, nbest), decoded.lattices[index]
+        found = [Rescored(decoded.lattices[index], decoded.weights) for decoded in decodes]
+        verdict = combination.verdict(combination.rescored(found))
+        words = combination.heard_words(verdict, start)
+        return words, combination.alternatives(verdict, nbest), verdict.lattice
 
     def transcribe(
         self, audio: str | Path, channel: int | None = None, nbest: int = 5
@@ -212,27 +113,11 @@ class Recognizer:
         A long recording is cut at its pauses, and read a little at a time.
         """
         heard, texts, lattices = [], [Alternative("", 1.0)], {}
-        for starts, features in self.pieces(Path(audio), channel):
-            decoded = self._final_pass(features)
+        for starts, sounds, rate in _batches(Path(audio), channel, self.detector):
+            decodes = [each.final_pass(_features(each, sounds, rate)) for each in self._members]
             for index, start in enumerate(starts):
-                if decoded.paths[index].complete or not self._strict:
-                    heard.append(self.heard_words(decoded, index, start))
-                    texts = joined(texts, self.alternatives(decoded, index, nbest), nbest)
-                    lattices[start] = decoded.lattices[index]
+                if not self._strict or any(each.paths[index].complete for each in decodes):
+                    words, others, lattices[start] = self._heard(decodes, index, start, nbest)
+                    heard.append(words)
+                    texts = joined(texts, others, nbest)
         return Transcript([words for words in heard if words], texts, lattices)
-
-    def _final_pass(self, speaker: Utterances) -> Decoded:
-        """Kaldi leaves a brief speaker unadapted, and then its first pass is the better."""
-        passes = self.passes(speaker)
-        first = next(passes)
-        if isinstance(self.model.acoustic, KaldiGmmModel):
-            speech = speech_pdfs(self.model.hmm, frame_labels(first.paths, speaker)) >= 0
-            if speech.sum() <= FEWEST_FRAMES:
-                return first
-        return next(passes, first)
-
-    def _word_spans(self, path: Hypothesis, words: list[str]) -> Ints:
-        acoustic = self.model.acoustic
-        if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self._strict):
-            return unmarked_word_spans(self.model, path.alignment, words)
-        return self.model.hmm.word_spans(path.alignment)

@@ -230,6 +230,17 @@ class FinetuneOptions(TrainingOptions):
 
 
 @dataclass(frozen=True)
+class CombinationOptions:
+    """A system made from the lattices of others, with no new decoding."""
+
+    of: tuple[str, ...] = ()
+    lm: str = ""
+    """An ARPA file, from the corpus folder, that takes the place of the graph's n-gram."""
+    neural_lm: str = ""
+    """What `hybrid lm neural` made, likewise. It scores the best sentences, beside the n-gram."""
+
+
+@dataclass(frozen=True)
 class AdaptOptions:
     iterations: int = within(10, 1, 1000)
     learning_rate: float = within(0.004, 1e-7, 1)
@@ -281,6 +292,8 @@ class Config:
     tri3: GmmOptions = GmmOptions(whole_passes=10)
     networks: dict[str, NetworkOptions] = field(default_factory=lambda: dict(NETWORKS))
     """By name. In a config, each is a section of its own."""
+    combinations: dict[str, CombinationOptions] = field(default_factory=dict)
+    """Likewise: any section with `of`."""
     finetuned: FinetuneOptions = FinetuneOptions()
     adapt: AdaptOptions = AdaptOptions()
     experiment: ExperimentOptions = ExperimentOptions()

@@ -143,6 +143,9 @@ def _parser() -> argparse.ArgumentParser:
     add("model", help=MODEL)
     add("audio", type=Path, nargs="+")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
+    add("--lm", type=Path, metavar="FILE", help="ARPA, in place of the language model")
+    rescore = "an ARPA file or a neural model's folder, to rescore with; may repeat"
+    add("--rescore", type=Path, metavar="PATH", action="append", default=[], help=rescore)
     add("--speaker", type=Path, metavar="FILE", help="what `hybrid adapt` learnt of the voice")
     add("--format", choices=["text", "json", "ctm", "srt"], default="text")
     add("--nbest", type=_positive, metavar="N", help="the N likeliest texts, as text or json")

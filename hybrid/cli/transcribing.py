@@ -71,8 +71,9 @@ def _lines(arguments: Namespace, file: Path, name: str, heard: Transcript) -> It
 def transcribe(arguments: Namespace) -> None:
     _check(arguments)
     recognizer = Recognizer(
-        arguments.model, arguments.grammar, arguments.detector, arguments.speaker
-    )
+        arguments.model, arguments.grammar, arguments.detector, arguments.speaker,
+        arguments.lm, arguments.rescore,
+    )  # fmt: skip
     if arguments.lattices:
         _start_lattices(arguments.lattices, recognizer.words)
     hear = partial(recognizer.transcribe, channel=arguments.channel, nbest=arguments.nbest or 1)

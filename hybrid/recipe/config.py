@@ -12,10 +12,12 @@ from typing import Any, Literal, Union, get_args, get_origin
 from hybrid.corpus.files import unwrapped
 from hybrid.errors import HybridError, did_you_mean
 from hybrid.recipe.consistency import inconsistencies
-from hybrid.settings import NETWORKS, Config, NetworkOptions
+from hybrid.settings import NETWORKS, CombinationOptions, Config, NetworkOptions
 from hybrid.textfile import read_text
 
 FLAGS = "the command line"
+_NAMED = "networks", "combinations"
+"""The settings that hold the sections which users name."""
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "quoted text"}
 
 
@@ -79,7 +81,7 @@ def _checked(value: Any, hint: Any, field: Field[Any], keys: tuple[str, ...]) ->
 
 def _overridden(defaults: Any, table: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
     known, changes = (
-        {field.name: field for field in fields(defaults) if field.name != "networks"},
+        {field.name: field for field in fields(defaults) if field.name not in _NAMED},
         {},
     )
     for name, value in table.items():
@@ -88,7 +90,8 @@ def _overridden(defaults: Any, table: dict[str, Any], within: tuple[str, ...] = 
             names = [*known, *getattr(defaults, "networks", ())]
             hint = did_you_mean(name, names) or f"; here there are {', '.join(names)}"
             if not within and isinstance(value, dict):
-                hint += " (a new network needs an `architecture`, or to be `like` another)"
+                hint += " (a new network needs an `architecture`, or to be `like` another;"
+                hint += " a combination needs `of`)"
             raise _BadSettingError(keys, f"is not a setting{hint}")
         if not is_dataclass(section := getattr(defaults, name)):
             changes[name] = _checked(value, known[name].type, known[name], keys)
@@ -121,13 +124,23 @@ def _is_network(name: str, table: Any, known: dict[str, Any]) -> bool:
     return name in known or name in NETWORKS or bool(table.keys() & {"architecture", "like"})
 
 
+def _is_combination(name: str, table: Any, known: dict[str, CombinationOptions]) -> bool:
+    is_free = isinstance(table, dict) and name not in Config.__annotations__
+    return is_free and (name in known or "of" in table)
+
+
 def _build(sources: Sequence[Source]) -> Config:
     config, networks = Config(), dict[str, dict[str, Any]]()
-    for source in sources:
-        own = {name: t for name, t in source.table.items() if _is_network(name, t, networks)}
-        networks |= {name: networks.get(name, {}) | table for name, table in own.items()}
-        config = _overridden(config, {k: v for k, v in source.table.items() if k not in own})
-    config = _with_networks(config, networks)
+    combinations: dict[str, CombinationOptions] = {}
+    for name, table in (item for source in sources for item in source.table.items()):
+        if name not in combinations and _is_network(name, table, networks):
+            networks[name] = networks.get(name, {}) | table
+        elif _is_combination(name, table, combinations):
+            earlier = combinations.get(name, CombinationOptions())
+            combinations[name] = _overridden(earlier, table, (name,))
+        else:
+            config = _overridden(config, {name: table})
+    config = replace(_with_networks(config, networks), combinations=combinations)
     for keys, problem in inconsistencies(config):
         raise _BadSettingError(keys, problem)
     return config
@@ -179,9 +192,13 @@ def read_config(paths: list[Path]) -> Config:
     return build_config([read_source(path) for path in paths])
 
 
+def corpus_folder(corpus: Path) -> Path:
+    return unwrapped(corpus) if corpus.is_dir() else corpus.parent
+
+
 def corpus_sources(corpus: Path) -> list[Source]:
     """The corpus's own `recipe.toml`, if it has one."""
-    folder = unwrapped(corpus) if corpus.is_dir() else corpus.parent
+    folder = corpus_folder(corpus)
     return [read_source(path) for path in folder.glob("recipe.toml") if corpus.exists()]
 
 

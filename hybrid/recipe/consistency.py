@@ -90,6 +90,23 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
             yield "teacher", "must have the same loss, features and alignments"
 
 
+def _of_combination(config: Config, name: str, systems: list[str]) -> Iterator[str]:
+    options, known = config.combinations[name], [*GMMS, *config.networks]
+    for member in options.of:
+        if member in config.combinations:
+            yield f'names the combination "{member}"; list its members in its place'
+        if member not in known:
+            yield f'must be among {", ".join(known)}, not "{member}"{did_you_mean(member, known)}'
+        if options.of.count(member) > 1:
+            yield f'has "{member}" twice'
+        if name in systems and member not in ("mono", *systems):
+            yield f'has "{member}", which "systems" leaves out'
+        if member in GMMS and not getattr(config, member).decode:
+            yield f'has "{member}", which makes no lattices with decode = false'
+    if len(options.of) == 1 and not (options.lm or options.neural_lm):
+        yield 'needs a second system to combine, or an "lm" or "neural_lm" to rescore with'
+
+
 def _of_experiment(options: ExperimentOptions) -> Iterator[Inconsistency]:
     lists = {("sweep", *setting.split(".")): values for setting, values in options.sweep.items()}
     for keys, values in (lists | {("seeds",): options.seeds}).items():
@@ -101,16 +118,19 @@ def _of_experiment(options: ExperimentOptions) -> Iterator[Inconsistency]:
 
 def inconsistencies(config: Config) -> Iterator[Inconsistency]:
     """Only the first may be asked for."""
-    for name in config.networks:
+    for name in (*config.networks, *config.combinations):
         if name in TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
-            yield (name,), "cannot name a network: it is taken, or not in a-z, 0-9, _ and -"
-    known = [*GMMS, *config.networks]
+            kind = "network" if name in config.networks else "combination"
+            yield (name,), f"cannot name a {kind}: it is taken, or not in a-z, 0-9, _ and -"
+    known = [*GMMS, *config.networks, *config.combinations]
     for name in (systems := list(config.systems or known)):
         if name not in known:
             hint = did_you_mean(name, known)
             yield ("systems",), f'must be one of {", ".join(known)}, not "{name}"{hint}'
     for name in (name for name in systems if name in config.networks):
         yield from (((name, key), problem) for key, problem in _of_network(config, name, systems))
+    for name in config.combinations:
+        yield from (((name, "of"), problem) for problem in _of_combination(config, name, systems))
     if (fold := config.corpus.fold) and (len(fold) != 2 or not fold[0] <= fold[1] > 1):
         yield ("corpus", "fold"), "must be a part and the number of parts, such as [2, 5]"
     yield from _of_experiment(config.experiment)

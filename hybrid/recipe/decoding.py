@@ -6,103 +6,156 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hybrid import storage
+from hybrid.decoder import Decoded, Decoder, Pass
 from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.features.store import INDEX, Index, appending
 from hybrid.features.utterances import Utterances
 from hybrid.parallel import map_shards
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, make_features
+from hybrid.recipe.language_models import keep_graph_ngrams
 from hybrid.recipe.stages import Run
 from hybrid.recipe.tuning import tune
-from hybrid.recognizer import Decoded, Recognizer
 from hybrid.report.wer import Errors
-from hybrid.search.beam import Hypothesis
+from hybrid.search.beam import Weights
 from hybrid.search.consensus import closest_path
-from hybrid.search.lattice import Lattices
+from hybrid.search.lattice import Lattice, Lattices
 from hybrid.textfile import write_lines
 
-SEARCH_CODE = ["search/*", "model", "recognizer", "recipe/decoding", "recipe/tuning", "report/wer"]
+SEARCH_CODE = ["search/*", "model", "decoder", "recipe/decoding", "recipe/tuning", "report/wer"]
+SAT = "tri3"
 
 
-def _oracle_wer(recognizer: Recognizer, decoded: Decoded, references: list[list[str]]) -> float:
-    numbers = {word: number for number, word in enumerate(recognizer.words) if number}
+class _OnAdaptedFeatures(Decoder):
+    """A network on fMLLR features, given those that its `front` would make."""
 
-    def closest(index: int) -> Hypothesis:
+    def first_pass(self, features: Utterances) -> Pass:
+        return Pass(self.model.acoustic, features)
+
+
+def oracle_wer(
+    words: list[str], lattices: list[Lattice], weights: Weights, references: list[list[str]]
+) -> float:
+    numbers = {word: number for number, word in enumerate(words) if number}
+
+    def closest(index: int) -> list[str]:
         said = np.array([numbers.get(word, -1) for word in references[index]])
-        return closest_path(decoded.lattices[index], said, decoded.weights)
+        return [words[n] for n in closest_path(lattices[index], said, weights).words]
 
-    paths = list(map_shards(closest, range(len(references))))
-    return Errors.between(references, recognizer.spell(paths)).percent
+    found = list(map_shards(closest, range(len(references))))
+    return round(Errors.between(references, found).percent, 2)
+
+
+def write_hypotheses(run: Run, name: str, texts: list[list[str]], path: Path) -> list[int]:
+    """Gives the errors in each utterance."""
+    ids = prepared.utterance_ids(run.exp, name)
+    write_lines(path, (" ".join([key, *said]) for key, said in zip(ids, texts, strict=True)))
+    errors: list[int] = Errors.between(prepared.transcripts(run.exp, name), texts).errors.tolist()
+    return errors
+
+
+def last_pass(folder: Path) -> dict[str, Any]:
+    """Of a decode."""
+    return dict(storage.load_json(folder / "passes.json")[-1])
+
+
+def wer_line(run: Run, name: str, folder: Path) -> str:
+    words = sum(map(len, prepared.transcripts(run.exp, name)))
+    return f"WER {100 * sum(last_pass(folder)['errors']) / max(words, 1):.2f}%"
 
 
 def _store(
-    run: Run, recognizer: Recognizer, name: str, speech: Utterances,
+    run: Run, decoder: Decoder, name: str, features: str,
     passes: Iterable[tuple[Decoded, float]], folder: Path,
 ) -> None:  # fmt: skip
     """Each pass comes with the seconds up to its end."""
-    ids, references = prepared.utterance_ids(run.exp, name), prepared.transcripts(run.exp, name)
-    suffixes, rows = ["_si", ""] if recognizer.model.adapted_gmm else [""], []
+    references, speech = prepared.transcripts(run.exp, name), load_features(run.exp, features)
+    adapting = run.exp.require(features).seconds if decoder.model.front else 0
+    suffixes, rows = ["_si", ""] if decoder.model.adapted_gmm else [""], []
     for suffix, (decoded, seconds) in zip(suffixes, passes, strict=True):
-        words = recognizer.spell(decoded.paths)
-        lines = (" ".join([key, *said]) for key, said in zip(ids, words, strict=True))
-        write_lines(folder / f"text{suffix}", lines)
+        texts = decoder.spell(decoded.paths)
         rows.append(
             {
                 "suffix": suffix,
-                "seconds": seconds,
+                "seconds": adapting + seconds,
                 "audio": int(speech.bounds[-1]) * FRAME_SECONDS,
-                "errors": Errors.between(references, words).errors.tolist(),
-                "oracle_wer": round(_oracle_wer(recognizer, decoded, references), 2),
+                "errors": write_hypotheses(run, name, texts, folder / f"text{suffix}"),
+                "oracle_wer": oracle_wer(
+                    decoder.words, decoded.lattices, decoded.weights, references
+                ),
             }
         )
-    write_lines(folder / "ctm", recognizer.ctm(decoded, ids))
+    write_lines(folder / "ctm", decoder.ctm(decoded, prepared.utterance_ids(run.exp, name)))
     storage.save(folder / "lattices.npz", Lattices.join(decoded.lattices))
     storage.save_json(folder / "passes.json", rows)
 
 
-def _tune(run: Run, recognizer: Recognizer, features: str, draft: Draft) -> str:
+def _tune(run: Run, decoder: Decoder, features: str, draft: Draft) -> str:
     dev, references = load_features(run.exp, features), prepared.transcripts(run.exp, "dev")
-    tuned = tune(recognizer, dev, references, run.config.decode)
+    tuned = tune(decoder, dev, references, run.config.decode)
     storage.save_json(draft.folder / "tuning.json", asdict(tuned.tuning))
     write_lines(draft.folder / "dev_wer.tsv", tuned.table())
     (folder := draft.folder / "decode_dev").mkdir(exist_ok=True)
-    _store(run, recognizer, "dev", dev, [(s.decoded, s.seconds) for s in tuned.sweeps], folder)
+    _store(run, decoder, "dev", features, [(s.decoded, s.seconds) for s in tuned.sweeps], folder)
     weights = tuned.tuning.adapted_pass
     return f"LM weight {weights.lm_weight:g}, word penalty {weights.word_penalty:g}"
 
 
-def _decode(run: Run, recognizer: Recognizer, name: str, features: str, draft: Draft) -> str:
+def _decode(run: Run, decoder: Decoder, name: str, features: str, draft: Draft) -> str:
     if name == "dev":  # which tuning has decoded
-        source = recognizer.model.folder / "tuning/decode_dev"
-        shutil.copytree(source, draft.folder, dirs_exist_ok=True)
+        shutil.copytree(decoder.folder / "tuning/decode_dev", draft.folder, dirs_exist_ok=True)
     else:
         speech, started = load_features(run.exp, features), time.perf_counter()
-        passes = [(each, time.perf_counter() - started) for each in recognizer.passes(speech)]
-        _store(run, recognizer, name, speech, passes, draft.folder)
-    errors = sum(storage.load_json(draft.folder / "passes.json")[-1]["errors"])
-    return f"WER {100 * errors / max(sum(map(len, prepared.transcripts(run.exp, name))), 1):.2f}%"
+        passes = [(each, time.perf_counter() - started) for each in decoder.passes(speech)]
+        _store(run, decoder, name, features, passes, draft.folder)
+    return wer_line(run, name, draft.folder)
 
 
-def tune_system(run: Run, system: str) -> Recognizer:
-    recognizer = Recognizer(run.exp.root / system)
-    features = make_features(run.exp, recognizer.model.extractor, "dev")
+def _features(run: Run, decoder: Decoder, name: str) -> str:
+    """The step with a set's features. Networks on fMLLR share one, and so SAT's two searches."""
+    plain = make_features(run.exp, decoder.model.extractor, name)
+    if not decoder.model.front:
+        return plain
+
+    def build(draft: Draft) -> str:
+        adapted = Decoder(run.exp.root / SAT).adapted_features(load_features(run.exp, plain))
+        with appending(draft.folder) as append:
+            for index in range(len(adapted)):
+                append(adapted[index])
+        starts, lengths = adapted.bounds[:-1], np.diff(adapted.bounds)
+        storage.save(
+            draft.folder / INDEX, Index(starts, lengths, adapted.speakers, adapted[0].shape[1])
+        )
+        return "adapted to each speaker"
+
+    run.exp.step(step := f"features/fmllr_{name}", build, needs=[f"{SAT}/tuning", plain])
+    return step
+
+
+def tune_system(run: Run, system: str) -> Decoder:
+    folder = run.exp.root / system
+    decoder = _OnAdaptedFeatures(folder) if (folder / "front").is_dir() else Decoder(folder)
+    keep_graph_ngrams(run, system)
+    features = _features(run, decoder, "dev")
     run.exp.step(
         f"{system}/tuning",
-        partial(_tune, run, recognizer, features),
+        partial(_tune, run, decoder, features),
         needs=[f"{system}/graph", features],
         settings=run.config.decode,
         code=SEARCH_CODE,
     )
-    return recognizer
+    return decoder
 
 
 def decode_system(run: Run, system: str) -> None:
-    recognizer = tune_system(run, system)
+    decoder = tune_system(run, system)
     for name in ("dev", *prepared.test_sets(run.exp)):
-        features = make_features(run.exp, recognizer.model.extractor, name)
-        build = partial(_decode, run, recognizer, name, features)
+        features = _features(run, decoder, name)
+        build = partial(_decode, run, decoder, name, features)
         run.exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", features])

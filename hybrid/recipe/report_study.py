@@ -6,12 +6,14 @@ Settings are read from the models, since the config at hand may not be the one t
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 
 from hybrid import storage
+from hybrid.combination import language_models, stored_blend
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.gmm.model import GmmModel
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
-from hybrid.model import Model
+from hybrid.model import Model, member_folders, read_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import CURVE, Experiment
 from hybrid.recipe.features import load_features, step_name
@@ -65,7 +67,22 @@ def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], exampl
     return replace(trial, excerpts=excerpts(run, models[best], trial, trial.worst()[:examples]))
 
 
-def _system(name: str, model: Model) -> System:
+def _single_model(folder: Path) -> Model:
+    """A combination's first member stands for it, in its features and its alignments."""
+    return Model(next(iter(member_folders(folder)), folder))
+
+
+def _combination(folder: Path) -> System:
+    kinds = ["LSTM" if path.is_dir() else "n-gram" for path in language_models(folder)]
+    facts: dict[str, Cell] = {"Made of": ", ".join(each.name for each in member_folders(folder))}
+    facts |= {"Rescored by": ", ".join(kinds)} if kinds else {}
+    facts |= {"Posterior scale": stored_blend(folder).scale}
+    return System(folder.name, read_manifest(folder)["family"], [], facts)
+
+
+def _system(folder: Path, model: Model) -> System:
+    if member_folders(folder):
+        return _combination(folder)
     curve = storage.load_json(path) if (path := model.folder / CURVE).exists() else []
     facts: dict[str, Cell] = {"States": model.hmm.num_pdfs}
     if isinstance(model.acoustic, GmmModel):
@@ -90,7 +107,7 @@ def _system(name: str, model: Model) -> System:
         "LM weight": float(weights.lm_weight),
         "Word penalty": float(weights.word_penalty),
     }
-    return System(name, model.family, curve, facts)
+    return System(folder.name, model.family, curve, facts)
 
 
 def _sizes(exp: Experiment, model: Model) -> Iterator[dict[str, Cell]]:
@@ -131,14 +148,14 @@ def _misfits(exp: Experiment) -> list[dict[str, Cell]]:
 def gather(run: Run, sets: dict[str, Scored]) -> Study:
     exp, examples = run.exp, max(1, EXAMPLES // len(sets))
     stages = dict.fromkeys(decode.stage for scored in sets.values() for _, decode in scored)
-    models = {stage: Model(exp.root / stage) for stage in stages}
+    models = {stage: _single_model(exp.root / stage) for stage in stages}
     first = next(iter(models.values()))
     return Study(
         corpus=run.corpus.resolve().name,
         note=run.config.corpus.note,
         private=run.config.report.private,
         trials=[_trial(run, name, scored, models, examples) for name, scored in sets.items()],
-        systems=[_system(name, model) for name, model in models.items()],
+        systems=[_system(exp.root / name, model) for name, model in models.items()],
         sets=list(_sizes(exp, first)),
         settings=_settings(exp, first),
         checks=_lines(exp, SUMMARY),

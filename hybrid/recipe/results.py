@@ -55,7 +55,7 @@ def _character_errors(exp: Experiment, name: str, step: str, suffix: str) -> Err
 def _finer_errors(run: Run, system: str, name: str, suffix: str) -> Iterator[tuple[str, Errors]]:
     if run.config.report.cer:
         yield "cer", _character_errors(run.exp, name, f"{system}/decode_{name}", suffix)
-    if run.config.report.per:
+    if run.config.report.per and system not in run.config.combinations:  # which hold only words
         from hybrid.recipe.phone_decoding import phone_errors
 
         yield "per", phone_errors(run, system, name, suffix)
@@ -75,27 +75,47 @@ def _costs(exp: Experiment, system: str, adapted: bool) -> dict[str, float | Non
     }
 
 
+def _combined_costs(exp: Experiment, system: str, members: list[str]) -> dict[str, float | None]:
+    """What the members cost together, and the size of the language models that rescore them."""
+    own, folder = [_costs(exp, member, adapted=True) for member in members], exp.root / system
+    totals = {key: sum(costs[key] or 0 for costs in own) for key in own[0]}
+    files = *folder.glob("*.npz"), *folder.glob("neural/*.onnx")
+    return {
+        "parameters": totals["parameters"] or None,
+        "multiply_adds": totals["multiply_adds"] or None,
+        "megabytes": round(totals["megabytes"] + sum(f.stat().st_size for f in files) / 1e6, 3),
+        "train_seconds": round(totals["train_seconds"], 2),
+        "train_megabytes": max(costs["train_megabytes"] or 0 for costs in own),
+    }
+
+
 def decodes(run: Run, name: str) -> Iterator[Decode]:
     exp = run.exp
     systems = [s for s in run.decoded_systems() if exp.current(f"{s.name}/decode_{name}")]
     words = np.array([len(said) for said in prepared.transcripts(exp, name)] if systems else [])
     for stage in systems:
         step = f"{stage.name}/decode_{name}"
+        manifest = storage.load_json(exp.root / stage.name / "model.json")
+        members = manifest.get("members")
         for number, turn in enumerate(storage.load_json(exp.root / step / "passes.json")):
             result = Errors(np.array(turn["errors"]), words)
             finer = dict(_finer_errors(run, stage.name, name, turn["suffix"]))
             adapted = number > 0 or (exp.root / stage.name / "front").is_dir()
+            if members:
+                adapted, costs = manifest["adapted"], _combined_costs(exp, stage.name, members)
+            else:
+                costs = _costs(exp, stage.name, adapted)
             row = {
                 "system": stage.name + turn["suffix"],
                 "set": name,
-                "family": "gmm" if stage.module == "gmm" else "nnet",
+                "family": manifest["family"],
                 "adapted": adapted,
                 "wer": round(result.percent, 2),
                 "oracle_wer": turn.get("oracle_wer"),
                 **{unit: round(errors.percent, 2) for unit, errors in finer.items()},
                 "errors": int(result.errors.sum()),
                 "words": int(words.sum()),
-                **_costs(exp, stage.name, adapted),
+                **costs,
                 "decode_seconds": round(turn["seconds"], 2),
                 "times_real_time": round(turn["audio"] / turn["seconds"], 1),
                 "hypotheses": f"{step}/text{turn['suffix']}",

@@ -9,7 +9,7 @@ from pathlib import Path
 from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError, did_you_mean
-from hybrid.recipe.config import Source, build_config, corpus_sources
+from hybrid.recipe.config import Source, build_config, corpus_folder, corpus_sources, place_of
 from hybrid.recipe.experiment import Experiment
 from hybrid.settings import Config, ExperimentOptions
 
@@ -26,12 +26,13 @@ class Stage:
 
     @property
     def is_system(self) -> bool:
-        return self.module in ("gmm", "nnet", "finetune")
+        return self.module in ("gmm", "nnet", "combining", "finetune")
 
     @property
     def command(self) -> str:
-        """One script serves all networks, and takes the name first."""
-        return f"{self.script} {self.name}" if self.module == "nnet" else self.script
+        """One script serves all networks, and one all combinations. They take the name first."""
+        is_named = self.module in ("nnet", "combining")
+        return f"{self.script} {self.name}" if is_named else self.script
 
 
 DATA, FEATURES = (
@@ -74,7 +75,9 @@ class Run:
             if n in self.config.networks
         ]
         networks = (Stage(name, "train_nnet.sh", "nnet") for name in names)
-        return {s.name: s for s in (DATA, FEATURES, *GMMS, *networks, *FINETUNING, EXPERIMENT)}
+        combined = (Stage(name, "combine.sh", "combining") for name in self.config.combinations)
+        every = DATA, FEATURES, *GMMS, *networks, *combined, *FINETUNING, EXPERIMENT
+        return {stage.name: stage for stage in every}
 
     def stage_named(self, name: str) -> Stage:
         if name not in (stages := self.every_stage):
@@ -93,6 +96,7 @@ class Run:
             "data",
             *(("original", "finetuned") if self.init else ("features", "mono", *systems)),
         }
+        wanted |= {name for name, its in config.combinations.items() if wanted >= set(its.of)}
         wanted |= {EXPERIMENT.name} if config.experiment != ExperimentOptions() else set()
         chosen = [stage for stage in every[start : stop + 1] if stage.name in wanted]
         if start > stop:
@@ -111,6 +115,23 @@ class Run:
         """The GMM whose alignments a network learns."""
         return self.config.networks[network].align_from or self.gmm_before(network) or "mono"
 
+    def language_model(self, combination: str, setting: str) -> Path | None:
+        """Where the `lm` or the `neural_lm` of a combination is."""
+        if not (typed := getattr(self.config.combinations[combination], setting)):
+            return None
+        path: Path = corpus_folder(self.corpus) / Path(typed).expanduser()
+        if not (path.is_file() if setting == "lm" else (path / "language.onnx").is_file()):
+            kind = "an ARPA file" if setting == "lm" else "a folder from `hybrid lm neural`"
+            place = place_of(self.sources, (combination, setting))
+            raise HybridError(f'{place}: "{combination}.{setting}" must be {kind}; {path} is not')
+        return path
+
+    def _check_language_models(self) -> None:
+        """So that a wrong path stops the run before it trains."""
+        for stage in (stage for stage in self.stages() if stage.module == "combining"):
+            for setting in ("lm", "neural_lm"):
+                self.language_model(stage.name, setting)
+
     def decoded_systems(self) -> list[Stage]:
         """Those to report if they are current. Fine-tuning is, even when --init is not repeated."""
         systems = dict.fromkeys(
@@ -121,6 +142,8 @@ class Run:
     def execute(self, stage: Stage) -> None:
         from hybrid.recipe.results import write_results
 
+        if stage == DATA:
+            self._check_language_models()
         with self.exp.locked():
             self._claim(stage)
             before = self.exp.steps_done
@@ -158,9 +181,9 @@ def recorded_corpus(exp: Path) -> Path | None:
 
 
 def _network_folder(name: str, exp: Path) -> Path:
-    from hybrid.model import model_folder
+    from hybrid.model import model_folder, refuse_combination
 
-    folder = model_folder(name)
+    refuse_combination(folder := model_folder(name))
     if (folder / "front").exists():
         raise HybridError(f"{name}: a network on fMLLR features cannot be fine-tuned")
     if not (folder / "network.onnx").exists():

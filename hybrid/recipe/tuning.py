@@ -8,9 +8,9 @@ from math import hypot, log
 import numpy as np
 
 from hybrid.arrays import Floats
+from hybrid.decoder import Decoded, Decoder, Pass
 from hybrid.features.utterances import Utterances
 from hybrid.model import Tuning
-from hybrid.recognizer import Decoded, Pass, Recognizer
 from hybrid.report.wer import word_errors
 from hybrid.search.beam import Weights
 from hybrid.search.lattice import Lattice
@@ -65,9 +65,9 @@ class Tuned:
 
 class _Tuner:
     def __init__(
-        self, recognizer: Recognizer, references: list[list[str]], options: DecodeOptions
+        self, decoder: Decoder, references: list[list[str]], options: DecodeOptions
     ) -> None:
-        self.recognizer, self.references, self.options = recognizer, references, options
+        self.decoder, self.references, self.options = decoder, references, options
         self.beam = BeamOptions(options.beam, options.max_active)
         axes = sorted(set(options.lm_weights)), sorted(set(options.word_penalties))
         self.grid = [Weights(*cell) for cell in product(*axes)]
@@ -78,7 +78,7 @@ class _Tuner:
         errors = np.zeros(len(self.grid))
         for lattice, said in zip(lattices, self.references, strict=True):
             sentences, choices = lattice.best_words(self.grid)
-            heard = (tuple(self.recognizer.names(words)) for words in sentences)
+            heard = (tuple(self.decoder.names(words)) for words in sentences)
             errors += np.array([word_errors(tuple(said), words) for words in heard])[choices]
         return errors
 
@@ -89,7 +89,7 @@ class _Tuner:
         while len(tried) < MOST_SEARCHES and (not tried or _distance(best, tried[-1]) > 1):
             tried.append(best)
             started = time.perf_counter()
-            lattices = self.recognizer.lattices(turn, self.beam, best, self.options.lattice_beam)
+            lattices = self.decoder.lattices(turn, self.beam, best, self.options.lattice_beam)
             searching, errors = time.perf_counter() - started, self._errors(lattices)
             best = self.grid[best_cell(errors.reshape(self.distances.shape), self.distances)]
         started = time.perf_counter()
@@ -100,14 +100,14 @@ class _Tuner:
 
 
 def tune(
-    recognizer: Recognizer, dev: Utterances, references: list[list[str]], options: DecodeOptions
+    decoder: Decoder, dev: Utterances, references: list[list[str]], options: DecodeOptions
 ) -> Tuned:
-    tuner, started = _Tuner(recognizer, references, options), time.perf_counter()
-    turn = recognizer.first_pass(dev)
+    tuner, started = _Tuner(decoder, references, options), time.perf_counter()
+    turn = decoder.first_pass(dev)
     sweeps = [first := tuner.sweep(turn, USUAL, started)]
-    if recognizer.model.adapted_gmm:
+    if decoder.model.adapted_gmm:
         started = time.perf_counter() - first.seconds
-        turn = recognizer.adapted_pass(turn, first.decoded.paths, tuner.beam, first.searched)
+        turn = decoder.adapted_pass(turn, first.decoded.paths, tuner.beam, first.searched)
         sweeps.append(tuner.sweep(turn, first.searched, started))
     picking = first.decoded.weights, sweeps[-1].decoded.weights
     searching = first.searched, sweeps[-1].searched

@@ -144,7 +144,11 @@ class Lattice:
         return next(self.best_paths(weights))
 
     def best_paths(self, weights: Weights) -> Iterator[Hypothesis]:
-        """Every sentence, best first. Each leaves an earlier one by one arc, going backward."""
+        """Every sentence, best first."""
+        return map(self.path, self.best_routes(weights))
+
+    def best_routes(self, weights: Weights) -> Iterator[list[int]]:
+        """The arcs of those. Each leaves an earlier one by one arc, going backward."""
         reach, winners = np.empty(self.num_states), np.empty(self.num_states, np.int32)
         _viterbi(self.arcs, 1 / weights.lm_weight, float(weights.word_penalty), reach, winners)
         sources, order = self.arcs["source"], count()
@@ -158,7 +162,7 @@ class Lattice:
                 states.append(state)
                 backward.append(winners[state])
                 state = sources[winners[state]]
-            yield self.path(backward[::-1])
+            yield backward[::-1]
             for place, state in enumerate(states, len(backward) - len(states)):
                 for a in range(self.first_in[state], self.first_in[state + 1]):
                     if a != backward[place]:

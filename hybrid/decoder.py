@@ -1,0 +1,223 @@
+"""From features to lattices and words, with one model and one graph."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from math import exp
+from pathlib import Path
+from typing import TypeVar
+
+from hybrid import storage
+from hybrid.arrays import Ints
+from hybrid.errors import HybridError
+from hybrid.features.utterances import Utterances
+from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES
+from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
+from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
+from hybrid.graph.fst import Fst
+from hybrid.imported import KaldiDecoder, unmarked_word_spans
+from hybrid.model import Model, Tuning, model_folder
+from hybrid.parallel import map_shards, map_with_progress
+from hybrid.search.align import frame_labels
+from hybrid.search.beam import Hypothesis, Search, Weights
+from hybrid.search.consensus import ConfusionNetwork, least_risk_path
+from hybrid.search.determinise import word_lattice
+from hybrid.search.lattice import Lattice
+from hybrid.search.scores import AcousticModel
+from hybrid.settings import BeamOptions
+from hybrid.textfile import numbered_lines
+from hybrid.transcript import Alternative, HeardWord, ctm_lines, timed_words
+
+REFINING_BEAM = 0.7
+"""As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
+LEAST_ALTERNATIVE = 0.01
+"""The posterior below which a word is not worth listing beside another."""
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A model and the features that it is to score."""
+
+    model: AcousticModel
+    features: Utterances
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """What a pass made of each utterance."""
+
+    lattices: list[Lattice]
+    paths: list[Hypothesis]
+    weights: Weights
+
+    @classmethod
+    def picked(cls, lattices: list[Lattice], weights: Weights, mbr: bool) -> "Decoded":
+        pick = least_risk_path if mbr else Lattice.best_path
+        return cls(lattices, list(map_shards(lambda each: pick(each, weights), lattices)), weights)
+
+
+def heard_in(
+    network: ConfusionNetwork, names: list[str], spans: Ints, start: float
+) -> list[HeardWord]:
+    """The words of an utterance that begins `start` seconds into its recording."""
+    words, confidences = [names[n] for n in network.words], network.confidences.tolist()
+    heard = []
+    for place, word in enumerate(timed_words(words, spans, start)):
+        rivals = network.rivals(place, LEAST_ALTERNATIVE)
+        others = [Alternative(names[n] if n else "", chance) for n, chance in rivals]
+        heard.append(HeardWord(word.word, word.start, word.end, confidences[place], others))
+    return heard
+
+
+class Decoder:
+    """The model, the graph and its words are each read when first needed."""
+
+    def __init__(
+        self, model: str | Path, grammar: str | Path | None = None, speaker: Path | None = None
+    ) -> None:
+        self.folder, self._grammar, self._speaker = model_folder(model), grammar, speaker
+        self._graph_is_new = False
+        if grammar:
+            from hybrid.grammar import grammar_graph
+
+            self.use_graph(*grammar_graph(self.model, Path(grammar)))
+
+    def use_graph(self, graph: Fst, words: list[str]) -> None:
+        self.graph, self.words, self._graph_is_new = graph, words, True
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self.folder, self._speaker)
+
+    @cached_property
+    def graph(self) -> Fst:
+        return storage.load(self.folder / "graph/graph.npz", Fst)
+
+    @cached_property
+    def words(self) -> list[str]:
+        if not (folder := self.model.folder / "graph").is_dir():
+            raise HybridError(f"{self.folder}: it has no graph of its own; give it a --grammar")
+        return [line.split()[0] for _, line in numbered_lines(folder / "words.txt")]
+
+    def _each(
+        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float,
+        result: Callable[[Search], Result],
+    ) -> list[Result]:  # fmt: skip
+        graph, pdf_of = self.graph, self.model.hmm.pdf_of
+
+        def search_shard(shard: range) -> list[Result]:
+            search, found = Search(graph, pdf_of, lattice_beam), []
+            for index in shard:
+                search.start(beam, weights)
+                for block in turn.model.scores(turn.features[index]):
+                    search.advance(block)
+                found.append(result(search))
+            return found
+
+        label = f"{self.model.folder.name}: decoding"
+        return list(chain(*map_with_progress(label, search_shard, turn.features.shards())))
+
+    def best_paths(self, turn: Pass, beam: BeamOptions, weights: Weights) -> list[Hypothesis]:
+        return self._each(turn, beam, weights, 0, Search.best_path)
+
+    def lattices(
+        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
+    ) -> list[Lattice]:
+        def lattice_of(search: Search) -> Lattice:
+            return word_lattice(search.state_lattice(), weights, lattice_beam)
+
+        return self._each(turn, beam, weights, lattice_beam, lattice_of)
+
+    def decode_pass(self, turn: Pass, tuning: Tuning, adapted: bool = False) -> Decoded:
+        found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)
+        return Decoded.picked(found, tuning.picking(adapted), tuning.mbr)
+
+    def adapted_features(self, features: Utterances) -> Utterances:
+        """What a SAT model would decode in its last pass."""
+        plain, tuning = self.first_pass(features), self.model.tuning
+        paths = self.decode_pass(plain, tuning).paths
+        return self.adapted_pass(plain, paths, tuning.beam, tuning.searching(False)).features
+
+    @cached_property
+    def _front(self) -> "Decoder":
+        return Decoder(self.folder / "front", self._grammar)
+
+    def first_pass(self, features: Utterances) -> Pass:
+        prepare = self._front.adapted_features if self.model.front else self.model.acoustic.prepare
+        return Pass(self.model.acoustic, prepare(features))
+
+    def adapted_pass(
+        self, first: Pass, paths: list[Hypothesis], beam: BeamOptions, weights: Weights
+    ) -> Pass:
+        """fMLLR from the first pass's best `paths`, refined on those of a decode with it."""
+        assert self.model.adapted_gmm is not None
+        turn = first
+        for refining in (False, True):
+            if refining:
+                narrow = replace(beam, beam=REFINING_BEAM * beam.beam)
+                paths = self.best_paths(turn, narrow, weights)
+            pdfs = speech_pdfs(self.model.hmm, frame_labels(paths, first.features))
+            transforms = estimate_fmllr(self.model.adapted_gmm, first.features, turn.features, pdfs)
+            turn = Pass(self.model.adapted_gmm, apply_fmllr(first.features, transforms))
+        return turn
+
+    def names(self, words: Ints) -> list[str]:
+        return [self.words[word] for word in words.tolist()]
+
+    def spell(self, paths: list[Hypothesis]) -> list[list[str]]:
+        return [self.names(path.words) for path in paths]
+
+    def passes(self, features: Utterances) -> Iterator[Decoded]:
+        """Two for a SAT model, else one."""
+        tuning = self.model.tuning
+        if isinstance(self.model.acoustic, KaldiGmmModel):
+            for number, found in enumerate(KaldiDecoder(self.model, self.graph).lattices(features)):
+                yield Decoded.picked(found, tuning.picking(adapted=number > 0), tuning.mbr)
+            return
+        first = self.first_pass(features)
+        yield (decoded := self.decode_pass(first, tuning))
+        if self.model.adapted_gmm:
+            second = self.adapted_pass(first, decoded.paths, tuning.beam, tuning.searching(False))
+            yield self.decode_pass(second, tuning, adapted=True)
+
+    def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:
+        """The path chosen for each utterance, after each pass."""
+        return (decoded.paths for decoded in self.passes(features))
+
+    def final_pass(self, speaker: Utterances) -> Decoded:
+        """Kaldi leaves a brief speaker unadapted, and then its first pass is the better."""
+        passes = self.passes(speaker)
+        first = next(passes)
+        if isinstance(self.model.acoustic, KaldiGmmModel):
+            speech = speech_pdfs(self.model.hmm, frame_labels(first.paths, speaker)) >= 0
+            if speech.sum() <= FEWEST_FRAMES:
+                return first
+        return next(passes, first)
+
+    def word_spans(self, path: Hypothesis) -> Ints:
+        acoustic = self.model.acoustic
+        if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self._graph_is_new):
+            return unmarked_word_spans(self.model, path.alignment, self.names(path.words))
+        return self.model.hmm.word_spans(path.alignment)
+
+    def heard_words(self, decoded: Decoded, index: int, start: float = 0) -> list[HeardWord]:
+        path = decoded.paths[index]
+        network = ConfusionNetwork.around(decoded.lattices[index], path.words, decoded.weights)
+        return heard_in(network, self.words, self.word_spans(path), start)
+
+    def ctm(self, decoded: Decoded, ids: list[str]) -> Iterator[str]:
+        """The lines of a set, in the order of its ids. Times count from each utterance's start."""
+        for index in sorted(range(len(ids)), key=ids.__getitem__):
+            yield from ctm_lines(ids[index], self.heard_words(decoded, index))
+
+    def alternatives(self, decoded: Decoded, index: int, most: int) -> list[Alternative]:
+        """The likeliest sentences of one utterance."""
+        lattice, weights = decoded.lattices[index], decoded.weights
+        paths, total = list(islice(lattice.best_paths(weights), most)), lattice.total_cost(weights)
+        return [
+            Alternative(" ".join(words), min(1.0, exp(total - path.cost(weights))))
+            for path, words in zip(paths, self.spell(paths), strict=True)
+        ]
