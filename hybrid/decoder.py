@@ -99,7 +99,8 @@ class Decoder:
     @cached_property
     def words(self) -> list[str]:
         if not (folder := self.model.folder / "graph").is_dir():
-            raise HybridError(f"{self.folder}: it has no graph of its own; give it a --grammar")
+            hint = "give it a --grammar, or an ARPA file with --lm"
+            raise HybridError(f"{self.folder}: it has no graph of its own; {hint}")
         return [line.split()[0] for _, line in numbered_lines(folder / "words.txt")]
 
     def _each(

@@ -1,11 +1,13 @@
 import json
 import shutil
 import subprocess
+from itertools import chain
 
 import pytest
 
 from hybrid import HybridError, Recognizer
 from hybrid.combination import Blend
+from hybrid.lang import kneser_ney
 from hybrid.lang.arpa import read_arpa, write_arpa
 from hybrid.model import Model
 from hybrid.recipe import prepared
@@ -80,6 +82,20 @@ def test_the_same_ngram_in_capitals_changes_nothing(combined):
         for other in others:
             assert other.text == own.text
             assert other.probability == pytest.approx(own.probability, abs=0.01)
+
+
+def test_rescoring_agrees_with_decoding_by_the_new_model(combined, tmp_path):
+    """A graph's back-off is exact up to bigrams."""
+    exp = combined[0]
+    text = prepared.transcripts(Experiment(exp), "train")
+    old, new = tmp_path / "1.arpa", tmp_path / "2.arpa"
+    for order, path in enumerate((old, new), 1):
+        write_arpa(path, kneser_ney.estimate(text, order, set(chain(*text))))
+    ways = Recognizer(exp / "cnn", lm=new), Recognizer(exp / "cnn", lm=old, rescore=new)
+    same = [
+        len({way.transcribe(audio).text for way in ways}) == 1 for audio in recordings(exp)[:10]
+    ]
+    assert sum(same) >= 8  # The first search may have lost the sentence.
 
 
 def test_a_combination_keeps_to_a_grammar(combined, tmp_path):
