@@ -57,7 +57,7 @@ def align(
 
     `features` are those of the model's extractor. A SAT model adapts to each speaker.
     """
-    model = model.front or model
+    features, model = features.columns(model.extractor.extra_bands), model.front or model
     hmm, heard = model.hmm, model.acoustic.prepare(features)
     aligner = Aligner(texts, features.shards(), pronouncer, hmm)
     paths = aligner.paths(hmm, model.acoustic, heard)

@@ -13,7 +13,7 @@ from hybrid.arrays import Ints
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES
-from hybrid.gmm.model import KaldiGmmModel, speech_pdfs
+from hybrid.gmm.model import GmmModel, KaldiGmmModel, speech_pdfs
 from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.imported import KaldiDecoder, unmarked_word_spans
@@ -147,8 +147,13 @@ class Decoder:
         return Decoder(self.folder / "front", self._grammar)
 
     def first_pass(self, features: Utterances) -> Pass:
-        prepare = self._front.adapted_features if self.model.front else self.model.acoustic.prepare
-        return Pass(self.model.acoustic, prepare(features))
+        acoustic = self.model.acoustic
+        if isinstance(acoustic, GmmModel) or not self.model.front:
+            return Pass(acoustic, acoustic.prepare(features))
+        return Pass(acoustic, acoustic.prepare(features, self.through_front(features)))
+
+    def through_front(self, features: Utterances) -> Utterances:
+        return self._front.adapted_features(features.columns(self.model.extractor.extra_bands))
 
     def adapted_pass(
         self, first: Pass, paths: list[Hypothesis], beam: BeamOptions, weights: Weights

@@ -8,6 +8,7 @@ Architecture = Literal[
     "dnn", "cnn", "tdnn", "convnext", "mlp", "highway", "frequency_cnn", "recurrent"
 ]
 Pretraining = Literal["discriminative", "dbn", "hybrid", "autoencoder", "sparse_autoencoder"]
+LDA_DIM = 40
 
 
 def within(default: Any, low: float, high: float = float("inf")) -> Any:
@@ -146,7 +147,7 @@ class NetworkOptions(TrainingOptions):
     """Whose phone sequences MMI learns to tell apart. "lm" teaches it what a weak LM lacks."""
     align_from: GmmName | None = None
     """The GMM that lends its alignments, tree and graph. Unset: the last in `systems`."""
-    features: Literal["fbank", "fmllr"] = "fbank"
+    features: Literal["fbank", "fmllr", "both"] = "fbank"
     """fMLLR features are tri3's, so such a network is adapted, and decodes after tri3's passes."""
     mel_bins: int = within(40, 16, 64)
     energy: bool = False
@@ -203,7 +204,7 @@ class NetworkOptions(TrainingOptions):
 
     @property
     def inputs(self) -> int:
-        return self.mel_bins + self.energy
+        return self.mel_bins + self.energy + LDA_DIM * (self.features == "both")
 
     @property
     def stride(self) -> int:

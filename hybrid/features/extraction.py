@@ -1,10 +1,12 @@
 """From audio files to features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
+
+import numpy as np
 
 from hybrid.arrays import Floats
 from hybrid.console import warn
@@ -34,6 +36,8 @@ class Extractor:
     """If set, log energy takes the place of the first cepstrum, as it does by default in Kaldi."""
     compressed: bool = False
     """Rounds each utterance as Kaldi's steps/make_mfcc.sh does in storing it."""
+    extra_bands: int = 0
+    """If any, fbank of this many bands comes before the cepstra, for a network that takes both."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Extractor":
@@ -44,6 +48,9 @@ class Extractor:
         frames = (mfcc if self.kind == "mfcc" else fbank)(samples, self.options)
         if self.energy_floor is not None:
             frames[:, 0] = log_energy(samples, self.options, self.energy_floor)
+        if self.extra_bands:
+            bands = fbank(samples, replace(self.options, mel_bins=self.extra_bands))
+            frames = np.hstack([bands, frames])
         return _compressed(frames) if self.compressed and len(frames) else frames
 
     def of_samples(self, samples: Floats, rate: int) -> Floats:

@@ -130,6 +130,13 @@ class Utterances:
         lengths, speakers = self.lengths[indices], self.speakers[indices]
         return self.made_by(lambda n: self[indices[n]], lengths, speakers)
 
+    def columns(self, start: int, stop: int | None = None) -> "Utterances":
+        return self.map(lambda frames: frames[:, start:stop])
+
+    def beside(self, other: "Utterances") -> "Utterances":
+        """Each frame followed by the same frame of `other`."""
+        return self.made_by(lambda n: np.hstack([self[n], other[n]]), self.lengths, self.speakers)
+
     def map(self, transform: Callable[[Floats], Floats]) -> "Utterances":
         """Applies to each utterance a transform that keeps its length."""
         return self.map_with_speaker(lambda frames, _: transform(frames))

@@ -6,13 +6,13 @@ from hybrid.arrays import Floats, Ints
 from hybrid.features.transforms import splice
 from hybrid.features.utterances import Utterances
 from hybrid.parallel import sum_shards
+from hybrid.settings import LDA_DIM
 
 CONTEXT = 4
-DIM = 40
 
 
 def estimate_lda(features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
-    """A projection (DIM, spliced dim) to unit within-class variance; pdf -1 skips a frame."""
+    """A projection (LDA_DIM, spliced dim) to unit within-class variance; pdf -1 skips a frame."""
     counts = np.bincount(pdfs[pdfs >= 0], weights[pdfs >= 0])
 
     def gather(shard: range) -> tuple[Floats, Floats]:
@@ -33,4 +33,4 @@ def estimate_lda(features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     within += 1e-6 * (within.diagonal().mean() + 1) * np.eye(len(within))
     whiten = np.linalg.inv(np.linalg.cholesky(within))
     _, directions = np.linalg.eigh(whiten @ between @ whiten.T)
-    return (directions[:, ::-1][:, :DIM].T @ whiten).astype(np.float32)
+    return (directions[:, ::-1][:, :LDA_DIM].T @ whiten).astype(np.float32)

@@ -17,6 +17,7 @@ from hybrid.settings import FeatureOptions, NetworkOptions
 
 NEPERS_PER_DECIBEL = float(np.log(10) / 10)
 NOISE_SECONDS = 30
+UNADAPTED_SHARE = 0.2
 BABBLE_FRAMES = 400_000
 
 
@@ -141,12 +142,32 @@ class Augmenter:
         return frames, labels
 
 
-def perturb(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
-    """For fMLLR features, which have no bands: another tempo, a poorer transform, and noise."""
-    frames, labels = _at_tempo(rng, frames, labels)
+def _skewed(rng: Generator, frames: Floats) -> Floats:
     dim, size = frames.shape[1], rng.uniform(0, 0.8)
     skew = np.eye(dim) + size * rng.normal(0, dim**-0.5, (dim, dim))
     noise = rng.normal(0, size, frames.shape) + size * rng.normal(0, 0.5, dim)
     frames = (frames @ skew + noise).astype(np.float32)
     mask(rng, frames, np.zeros(dim))
-    return frames, labels
+    return frames
+
+
+def perturb(rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+    """For fMLLR features, which have no bands: another tempo, a poorer transform, and noise."""
+    frames, labels = _at_tempo(rng, frames, labels)
+    return _skewed(rng, frames), labels
+
+
+class AugmenterOfBoth(Augmenter):
+    """For fbank beside fMLLR features. Those are at times left out, lest they do all the work."""
+
+    def __init__(
+        self, speech: Utterances, options: FeatureOptions, network: NetworkOptions
+    ) -> None:
+        fbank = speech.columns(0, network.mel_bins)
+        super().__init__(fbank, options, replace(network, features="fbank"))
+
+    def __call__(self, rng: Generator, frames: Floats, labels: Ints) -> tuple[Floats, Ints]:
+        fbank, adapted = np.hsplit(frames, [self._network.mel_bins])
+        fbank, times = super().__call__(rng, fbank, np.arange(len(frames)))
+        adapted = _skewed(rng, adapted[times]) * (rng.random() > UNADAPTED_SHARE)
+        return np.hstack([fbank, adapted]), labels[times]

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from hybrid.arrays import Floats, Ints, owners
+from hybrid.arrays import Floats, Ints, bounds_of, owners
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tying import converted
-from hybrid.nnet.augment import Augmenter, perturb
+from hybrid.nnet.augment import Augmenter, AugmenterOfBoth, perturb
 from hybrid.nnet.inputs import less_speaker_means, network_input
 from hybrid.nnet.recombine import recombined
 from hybrid.settings import FeatureOptions, NetworkOptions
@@ -63,6 +63,22 @@ class LabelledSpeech:
             alignment=np.concatenate([self.alignment[bounds[i] : bounds[i + 1]] for i in indices]),
         )
 
+    def recombined(self, rng: np.random.Generator) -> list[Ints]:
+        """MMI models the sequence of phones, so for it words keep their beginnings and ends."""
+        keeps_marks = self.target.step_frames > 1
+        return recombined(rng, self.fbank, self.alignment, self.hmm, keeps_marks)
+
+    def triphones(self, rng: np.random.Generator | None) -> Ints:
+        """(n, 3): all that are said. With `rng`, those of recombined speech too."""
+        found = []
+        for part in (self.part(np.array(shard)) for shard in self.fbank.shards(fewest=1)):
+            found.append(self.hmm.triphones_in(part.alignment, part.fbank.bounds)[0])
+            if rng and part.alignment.any():
+                bounds = bounds_of(list(map(len, utterances := part.recombined(rng))))
+                alignment = part.alignment[np.concatenate(utterances)]
+                found.append(self.hmm.triphones_in(alignment, bounds)[0])
+        return np.vstack(found)
+
     def log_priors(self) -> Floats:
         return log_priors(self.labels, self.target.num_pdfs, self.target.step_frames)
 
@@ -87,7 +103,8 @@ class Examples:
         if options.augment and options.features == "fmllr":
             self._augmenter = perturb
         elif options.augment:
-            self._augmenter = Augmenter(speech.fbank, speech.options, options)
+            kind = AugmenterOfBoth if options.features == "both" else Augmenter
+            self._augmenter = kind(speech.fbank, speech.options, options)
 
     def _chunks(
         self, rng: np.random.Generator, speech: LabelledSpeech, draws: Floats
@@ -96,7 +113,7 @@ class Examples:
         fbank, every_frame, examples = speech.fbank, speech.fbank.frames[:], []
         times = (draws + rng.random(len(fbank))).astype(int)
         if augment := self._augmenter:
-            utterances = recombined(rng, fbank, speech.alignment, speech.hmm)
+            utterances = speech.recombined(rng)
         else:
             utterances = [np.arange(*bounds) for bounds in pairwise(fbank.bounds)]
         for index in rng.permutation(owners(times)).tolist():

@@ -1,5 +1,7 @@
 """What a network is given, from plain features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hybrid.arrays import Floats
@@ -18,6 +20,9 @@ def less_speaker_means(fbank: Utterances, options: NetworkOptions) -> Utterances
 
 def network_input(frames: Floats, options: NetworkOptions) -> Floats:
     """For one utterance. fMLLR features are normalised already."""
+    if options.features == "both":
+        fbank, adapted = np.hsplit(frames, [options.mel_bins])
+        return np.hstack([network_input(fbank, replace(options, features="fbank")), adapted])
     if options.energy:
         frames = np.column_stack([frames, np.log(np.exp(frames).sum(axis=1))])
     if options.streams or options.features == "fmllr" or not len(frames):

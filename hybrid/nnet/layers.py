@@ -90,7 +90,7 @@ class Convolution2d(nn.Module):
 
     def __init__(self, options: NetworkOptions, filters: int = 32) -> None:
         super().__init__()
-        self.width = 2 * filters * -(-options.inputs // 8)
+        self.width = 2 * filters * -(-(options.mel_bins + options.energy) // 8)
         self.layers = nn.Sequential(
             nn.Conv2d(1, filters, (5, 5), (options.stride, 2), (2, 2), bias=False),
             (nn.MaxPool2d if options.pooling == "max" else nn.AvgPool2d)((1, 2), ceil_mode=True),

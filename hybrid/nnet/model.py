@@ -45,9 +45,17 @@ class NetworkModel:
         self._context = int(described["context"])
         self.options = NetworkOptions(**json.loads(described["options"]))
 
-    def prepare(self, features: Utterances) -> Utterances:
-        if self.options.features == "fmllr":
-            raise HybridError("a network on fMLLR features cannot be used here; pick one on fbank")
+    def prepare(self, features: Utterances, adapted: Utterances | None = None) -> Utterances:
+        """`adapted` is the same speech after fMLLR, for a network that takes it."""
+        if self.options.features != "fbank":
+            if adapted is None:
+                raise HybridError(
+                    "a network on fMLLR features cannot be used here; pick one on fbank"
+                )
+            is_beside = self.options.features == "both"
+            features = (
+                features.columns(0, self.options.mel_bins).beside(adapted) if is_beside else adapted
+            )
         features = less_speaker_means(features, self.options)
         return features.map(lambda frames: network_input(frames, self.options))
 

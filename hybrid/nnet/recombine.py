@@ -18,14 +18,21 @@ JOIN_SHARE = 0.25
 
 
 def recombined(
-    rng: np.random.Generator, speech: Utterances, alignment: Ints, hmm: Hmm
-) -> list[Ints]:
-    """For each utterance, the frames of a new one that starts as it does."""
+    rng: np.random.Generator, speech: Utterances, alignment: Ints, hmm: Hmm,
+    keeps_marks: bool = False,
+) -> list[Ints]:  # fmt: skip
+    """For each utterance, the frames of a new one that starts as it does.
+
+    With `keeps_marks`, only phones that have the same position in their words are joined.
+    """
     phone, root = hmm.phone_of_pdf[hmm.pdf_of], hmm.tree.root_of_pdf[hmm.pdf_of]
     middle = root == hmm.first_root[phone] + hmm.states_per_phone[phone] // 2
     joins = np.flatnonzero((middle & ~hmm.stays & (phone >= FIRST_SPEECH_PHONE))[alignment])
     joins = joins[rng.random(len(joins)) < JOIN_SHARE]
-    kind = phone[alignment[joins]], speech.frame_speakers()[joins]
+    kind = (
+        (hmm.marked_phone_of if keeps_marks else phone)[alignment[joins]],
+        speech.frame_speakers()[joins],
+    )
     arrivals, departures = (
         joins[np.lexsort(kind)],
         joins[np.lexsort((rng.random(len(joins)), *kind))],

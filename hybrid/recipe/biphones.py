@@ -51,7 +51,7 @@ def denominator_triphones(
     run: Run, speech: LabelledSpeech, tree: str, options: NetworkOptions
 ) -> Ints:
     """Those of the training alignments, and perhaps of far more sentences drawn from the graph."""
-    triphones, _ = speech.hmm.triphones_in(speech.alignment, speech.fbank.bounds)
+    triphones = speech.triphones(np.random.default_rng(0) if options.augment else None)
     if options.denominator == "transcripts":
         return triphones
     graph = storage.load(run.exp.root / tree / "graph/graph.npz", Fst)

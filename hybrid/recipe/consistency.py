@@ -10,6 +10,8 @@ from hybrid.settings import Config, ExperimentOptions, GmmName, NetworkOptions
 
 GMMS = get_args(GmmName)
 TAKEN = "data", "features", "scout", "original", "previous", "tri3_si"
+FEWEST_CEPSTRA = 5
+"""From which LDA gets all its dimensions."""
 _STACKS = "mlp", "highway", "frequency_cnn"
 _ONLY_FOR = {
     "context": ("dnn", "tdnn", "recurrent", *_STACKS),
@@ -62,15 +64,16 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
     yield from _of_shape(options)
     if (aligner := options.align_from or gmms[-1]) not in gmms:
         yield "align_from", f'is "{aligner}", which "systems" leaves out'
-    if options.features == "fmllr":
-        if aligner != "tri3":
-            yield "features", 'needs tri3 among "systems", and its alignments'
-        if (
-            options.energy
-            or options.adapt
-            or options.architecture in ("cnn", "convnext", "frequency_cnn")
-        ):
-            yield "features", "has no bands, so it suits no convolution, energy or adapt"
+    if options.features != "fbank" and aligner != "tri3":
+        yield "features", 'needs tri3 among "systems", and its alignments'
+    if options.features == "both":
+        if options.energy or options.adapt or options.architecture in ("convnext", "frequency_cnn"):
+            yield "features", "suits no convnext, frequency_cnn, energy or adapt"
+        if config.features.cepstra < FEWEST_CEPSTRA:
+            yield "features", f"needs features.cepstra of {FEWEST_CEPSTRA} or more"
+    needs_bands = options.architecture in ("cnn", "convnext", "frequency_cnn")
+    if options.features == "fmllr" and (needs_bands or options.energy or options.adapt):
+        yield "features", "has no bands, so it suits no convolution, energy or adapt"
     if options.teacher:
         if options.teacher not in set(systems[: systems.index(name)]) - set(GMMS):
             yield "teacher", 'must be a network that comes earlier in "systems"'

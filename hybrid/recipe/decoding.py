@@ -4,14 +4,14 @@ import shutil
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hybrid import storage
-from hybrid.decoder import Decoded, Decoder, Pass
+from hybrid.decoder import Decoded, Decoder
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.features.store import INDEX, Index, appending
 from hybrid.features.utterances import Utterances
@@ -33,10 +33,15 @@ SAT = "tri3"
 
 
 class _OnAdaptedFeatures(Decoder):
-    """A network on fMLLR features, given those that its `front` would make."""
+    """A network on fMLLR features, which are given to it beside the plain ones."""
 
-    def first_pass(self, features: Utterances) -> Pass:
-        return Pass(self.model.acoustic, features)
+    def through_front(self, features: Utterances) -> Utterances:
+        extractor = self.model.extractor
+        return features.columns(extractor.extra_bands + extractor.options.cepstra)
+
+
+def _load(run: Run, steps: list[str]) -> Utterances:
+    return reduce(Utterances.beside, (load_features(run.exp, step) for step in steps))
 
 
 def oracle_wer(
@@ -71,12 +76,12 @@ def wer_line(run: Run, name: str, folder: Path) -> str:
 
 
 def _store(
-    run: Run, decoder: Decoder, name: str, features: str,
+    run: Run, decoder: Decoder, name: str, features: list[str],
     passes: Iterable[tuple[Decoded, float]], folder: Path,
 ) -> None:  # fmt: skip
     """Each pass comes with the seconds up to its end."""
-    references, speech = prepared.transcripts(run.exp, name), load_features(run.exp, features)
-    adapting = run.exp.require(features).seconds if decoder.model.front else 0
+    references, speech = prepared.transcripts(run.exp, name), _load(run, features)
+    adapting = sum(run.exp.require(step).seconds for step in features[1:])
     suffixes, rows = ["_si", ""] if decoder.model.adapted_gmm else [""], []
     for suffix, (decoded, seconds) in zip(suffixes, passes, strict=True):
         texts = decoder.spell(decoded.paths)
@@ -96,8 +101,8 @@ def _store(
     storage.save_json(folder / "passes.json", rows)
 
 
-def _tune(run: Run, decoder: Decoder, features: str, draft: Draft) -> str:
-    dev, references = load_features(run.exp, features), prepared.transcripts(run.exp, "dev")
+def _tune(run: Run, decoder: Decoder, features: list[str], draft: Draft) -> str:
+    dev, references = _load(run, features), prepared.transcripts(run.exp, "dev")
     tuned = tune(decoder, dev, references, run.config.decode)
     storage.save_json(draft.folder / "tuning.json", asdict(tuned.tuning))
     write_lines(draft.folder / "dev_wer.tsv", tuned.table())
@@ -107,24 +112,25 @@ def _tune(run: Run, decoder: Decoder, features: str, draft: Draft) -> str:
     return f"LM weight {weights.lm_weight:g}, word penalty {weights.word_penalty:g}"
 
 
-def _decode(run: Run, decoder: Decoder, name: str, features: str, draft: Draft) -> str:
+def _decode(run: Run, decoder: Decoder, name: str, features: list[str], draft: Draft) -> str:
     if name == "dev":  # which tuning has decoded
         shutil.copytree(decoder.folder / "tuning/decode_dev", draft.folder, dirs_exist_ok=True)
     else:
-        speech, started = load_features(run.exp, features), time.perf_counter()
+        speech, started = _load(run, features), time.perf_counter()
         passes = [(each, time.perf_counter() - started) for each in decoder.passes(speech)]
         _store(run, decoder, name, features, passes, draft.folder)
     return wer_line(run, name, draft.folder)
 
 
-def _features(run: Run, decoder: Decoder, name: str) -> str:
-    """The step with a set's features. Networks on fMLLR share one, and so SAT's two searches."""
+def _features(run: Run, decoder: Decoder, name: str) -> list[str]:
+    """The steps with a set's features. Networks on fMLLR share one, and so SAT's two searches."""
     plain = make_features(run.exp, decoder.model.extractor, name)
-    if not decoder.model.front:
-        return plain
+    if not (front := decoder.model.front):
+        return [plain]
+    mfcc = make_features(run.exp, front.extractor, name)
 
     def build(draft: Draft) -> str:
-        adapted = Decoder(run.exp.root / SAT).adapted_features(load_features(run.exp, plain))
+        adapted = Decoder(run.exp.root / SAT).adapted_features(load_features(run.exp, mfcc))
         with appending(draft.folder) as append:
             for index in range(len(adapted)):
                 append(adapted[index])
@@ -134,8 +140,8 @@ def _features(run: Run, decoder: Decoder, name: str) -> str:
         )
         return "adapted to each speaker"
 
-    run.exp.step(step := f"features/fmllr_{name}", build, needs=[f"{SAT}/tuning", plain])
-    return step
+    run.exp.step(step := f"features/fmllr_{name}", build, needs=[f"{SAT}/tuning", mfcc])
+    return [plain, step]
 
 
 def tune_system(run: Run, system: str) -> Decoder:
@@ -146,7 +152,7 @@ def tune_system(run: Run, system: str) -> Decoder:
     run.exp.step(
         f"{system}/tuning",
         partial(_tune, run, decoder, features),
-        needs=[f"{system}/graph", features],
+        needs=[f"{system}/graph", *features],
         settings=run.config.decode,
         code=SEARCH_CODE,
     )
@@ -158,4 +164,4 @@ def decode_system(run: Run, system: str) -> None:
     for name in ("dev", *prepared.test_sets(run.exp)):
         features = _features(run, decoder, name)
         build = partial(_decode, run, decoder, name, features)
-        run.exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", features])
+        run.exp.step(f"{system}/decode_{name}", build, needs=[f"{system}/tuning", *features])

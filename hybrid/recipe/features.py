@@ -35,7 +35,8 @@ def mfcc_extractor(options: FeatureOptions, train: list[Utterance]) -> Extractor
 
 def step_name(extractor: Extractor, name: str) -> str:
     kind = "mfcc" if extractor.kind == "mfcc" else f"fbank{extractor.options.mel_bins}"
-    return f"features/{kind}_{name}"
+    more = f"fbank{extractor.extra_bands}_" if extractor.extra_bands else ""
+    return f"features/{more}{kind}_{name}"
 
 
 def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:

@@ -58,7 +58,7 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
     # The network moves only part of the way to the new corpus, and so do its priors.
     priors = np.logaddexp(priors, speech.log_priors()) - np.log(2)
     if options.loss == "mmi":
-        graph = denominator_graph(hmm, hmm.triphones_in(alignment, fbank.bounds)[0])
+        graph = denominator_graph(hmm, speech.triphones(np.random.default_rng(0)))
         weights, network = network.state_dict(), SequenceNetwork(options, priors, graph)
         network.load_state_dict(weights)
     _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)

@@ -77,12 +77,13 @@ def _speech(
     run: Run, options: NetworkOptions, features: str, gmm: str, tree: str
 ) -> LabelledSpeech:
     aligned = storage.load(run.exp.root / gmm / TRAINING_STATE, TrainingState)
-    is_adapted = options.features == "fmllr"
-    frames = gmm_features(run, aligned) if is_adapted else load_features(run.exp, features)
+    frames, extractor = load_features(run.exp, features), extractor_of(run.exp, features)
     if frames.bounds[-1] != len(aligned.alignment):
         raise HybridError(f"the audio has changed since {gmm} was trained; run without --stage")
+    if options.features != "fbank":
+        adapted = gmm_features(run, aligned)
+        frames = frames.beside(adapted) if options.features == "both" else adapted
     biphones = None if tree == gmm else storage.load(run.exp.root / tree / "hmm.npz", Hmm)
-    extractor = extractor_of(run.exp, features)
     return LabelledSpeech(frames, extractor.options, aligned.alignment, aligned.hmm, biphones)
 
 
@@ -94,7 +95,11 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
 
     root, options = run.exp.root, run.config.networks[name]
     speech = _speech(run, options, features, gmm, tree)
-    options, priors = replace(options, mel_bins=speech.fbank.dim), speech.log_priors()
+    extractor, priors = extractor_of(run.exp, features), speech.log_priors()
+    if options.features == "fmllr":
+        options = replace(options, mel_bins=speech.fbank.dim)
+    elif options.features == "both":
+        extractor = replace(extractor_of(run.exp, TRAIN_MFCC), extra_bands=options.mel_bins)
     start: Callable[[], Network] = partial(Network, options, len(priors))
     if options.loss == "mmi":
         triphones = denominator_triphones(run, speech, tree, options)
@@ -108,7 +113,7 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
     export(network, priors, draft.folder / "network.onnx")
     storage.save(draft.folder / "hmm.npz", speech.target)
     phones = storage.load_json(root / gmm / "model.json")["phones"]
-    write_manifest(draft.folder, "nnet", False, extractor_of(run.exp, features), phones)
+    write_manifest(draft.folder, "nnet", False, extractor, phones)
     return summary
 
 
@@ -124,7 +129,7 @@ def run_stage(run: Run, name: str) -> None:
     exp, options, gmm = run.exp, run.config.networks[name], run.aligner_of(name)
     exp.require(gmm)
     features, tree = TRAIN_MFCC, make_biphones(run, gmm) if options.loss == "mmi" else gmm
-    if options.features == "fbank":
+    if options.features != "fmllr":
         bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
         features = make_features(exp, Extractor("fbank", bands), "train")
     make_graph(run, tree, gmm)
@@ -137,7 +142,7 @@ def run_stage(run: Run, name: str) -> None:
         code=["nnet/**/*", "recipe/nnet"],
     )
     graph_needs = [name, f"{tree}/graph"]
-    if options.features == "fmllr":
+    if options.features != "fbank":
         make_graph(run, gmm, gmm)
         tune_system(run, gmm)
         unneeded = "biphones*", "HCLG.fst", "decode_*", "phone_*", TRAINING_STATE
