@@ -1,20 +1,18 @@
 """From features to lattices and words, with one model and one graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from math import exp
 from pathlib import Path
-from typing import TypeVar
 
 from hybrid import storage
 from hybrid.arrays import Ints
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
-from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES
+from hybrid.gmm.lattice_fmllr import FEWEST_FRAMES, Posteriors, adapted_to
 from hybrid.gmm.model import GmmModel, KaldiGmmModel, speech_pdfs
-from hybrid.gmm.transforms import apply_fmllr, estimate_fmllr
 from hybrid.graph.fst import Fst
 from hybrid.imported import KaldiDecoder, unmarked_word_spans
 from hybrid.model import Model, Tuning, model_folder
@@ -31,10 +29,11 @@ from hybrid.transcript import Alternative, HeardWord, ctm_lines, timed_words
 
 REFINING_BEAM = 0.7
 """As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
+REFINING_LATTICE_BEAM = 6.0
+DOUBT = 1.5
+"""fMLLR's posteriors are flatter by this factor, so that it learns less from a wrong word."""
 LEAST_ALTERNATIVE = 0.01
 """The posterior below which a word is not worth listing beside another."""
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -103,34 +102,22 @@ class Decoder:
             raise HybridError(f"{self.folder}: it has no graph of its own; {hint}")
         return [line.split()[0] for _, line in numbered_lines(folder / "words.txt")]
 
-    def _each(
-        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float,
-        result: Callable[[Search], Result],
-    ) -> list[Result]:  # fmt: skip
+    def lattices(
+        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
+    ) -> list[Lattice]:
         graph, pdf_of = self.graph, self.model.hmm.pdf_of
 
-        def search_shard(shard: range) -> list[Result]:
+        def search_shard(shard: range) -> list[Lattice]:
             search, found = Search(graph, pdf_of, lattice_beam), []
             for index in shard:
                 search.start(beam, weights)
                 for block in turn.model.scores(turn.features[index]):
                     search.advance(block)
-                found.append(result(search))
+                found.append(word_lattice(search.state_lattice(), weights, lattice_beam))
             return found
 
         label = f"{self.model.folder.name}: decoding"
         return list(chain(*map_with_progress(label, search_shard, turn.features.shards())))
-
-    def best_paths(self, turn: Pass, beam: BeamOptions, weights: Weights) -> list[Hypothesis]:
-        return self._each(turn, beam, weights, 0, Search.best_path)
-
-    def lattices(
-        self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
-    ) -> list[Lattice]:
-        def lattice_of(search: Search) -> Lattice:
-            return word_lattice(search.state_lattice(), weights, lattice_beam)
-
-        return self._each(turn, beam, weights, lattice_beam, lattice_of)
 
     def decode_pass(self, turn: Pass, tuning: Tuning, adapted: bool = False) -> Decoded:
         found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)
@@ -139,8 +126,8 @@ class Decoder:
     def adapted_features(self, features: Utterances) -> Utterances:
         """What a SAT model would decode in its last pass."""
         plain, tuning = self.first_pass(features), self.model.tuning
-        paths = self.decode_pass(plain, tuning).paths
-        return self.adapted_pass(plain, paths, tuning.beam, tuning.searching(False)).features
+        found = self.decode_pass(plain, tuning).lattices
+        return self.adapted_pass(plain, found, tuning.beam, tuning.searching(False)).features
 
     @cached_property
     def _front(self) -> "Decoder":
@@ -156,18 +143,18 @@ class Decoder:
         return self._front.adapted_features(features.columns(self.model.extractor.extra_bands))
 
     def adapted_pass(
-        self, first: Pass, paths: list[Hypothesis], beam: BeamOptions, weights: Weights
+        self, first: Pass, lattices: list[Lattice], beam: BeamOptions, weights: Weights
     ) -> Pass:
-        """fMLLR from the first pass's best `paths`, refined on those of a decode with it."""
-        assert self.model.adapted_gmm is not None
-        turn = first
+        """fMLLR from the first pass's `lattices`, refined on those of a decode with it."""
+        gmm, turn = self.model.adapted_gmm, first
+        assert gmm is not None
+        doubting = replace(weights, lm_weight=DOUBT * weights.lm_weight)
         for refining in (False, True):
             if refining:
                 narrow = replace(beam, beam=REFINING_BEAM * beam.beam)
-                paths = self.best_paths(turn, narrow, weights)
-            pdfs = speech_pdfs(self.model.hmm, frame_labels(paths, first.features))
-            transforms = estimate_fmllr(self.model.adapted_gmm, first.features, turn.features, pdfs)
-            turn = Pass(self.model.adapted_gmm, apply_fmllr(first.features, transforms))
+                lattices = self.lattices(turn, narrow, weights, REFINING_LATTICE_BEAM)
+            posteriors = [Posteriors.of(each, doubting, self.model.hmm) for each in lattices]
+            turn = Pass(gmm, adapted_to(gmm, first.features, turn.features, posteriors))
         return turn
 
     def names(self, words: Ints) -> list[str]:
@@ -186,7 +173,9 @@ class Decoder:
         first = self.first_pass(features)
         yield (decoded := self.decode_pass(first, tuning))
         if self.model.adapted_gmm:
-            second = self.adapted_pass(first, decoded.paths, tuning.beam, tuning.searching(False))
+            second = self.adapted_pass(
+                first, decoded.lattices, tuning.beam, tuning.searching(False)
+            )
             yield self.decode_pass(second, tuning, adapted=True)
 
     def decode(self, features: Utterances) -> Iterator[list[Hypothesis]]:

@@ -1,4 +1,4 @@
-"""fMLLR as Kaldi's steps/decode_fmllr.sh estimates it, for the models that Kaldi trained."""
+"""fMLLR from the posteriors of lattices: our way, and Kaldi's for the models that it trained."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,14 @@ from hybrid.arrays import Floats, Ints, ranks
 from hybrid.features.utterances import Utterances
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.gmm.model import speech_pdfs
-from hybrid.gmm.transforms import SWEEPS, TransformStats, maximise, weighted_stats
+from hybrid.gmm.transforms import (
+    SWEEPS,
+    TransformStats,
+    apply_fmllr,
+    estimate_fmllr,
+    maximise,
+    weighted_stats,
+)
 from hybrid.hmm.model import Hmm
 from hybrid.parallel import map_shards
 from hybrid.search.beam import Weights
@@ -16,8 +23,10 @@ from hybrid.search.lattice import Lattice
 
 SILENCE_WEIGHT = 0.01
 FEWEST_FRAMES = 500
-"""A speaker with less speech is not adapted."""
+"""Kaldi does not adapt to a speaker with less speech."""
 KALDI_SWEEPS = 40
+ITERATIONS = 2
+LEAST_COUNT = 2 * SILENCE_WEIGHT
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,28 @@ class Posteriors:
         pairs, pair_of = np.unique(frames * hmm.num_pdfs + hmm.pdf_of[ids], return_inverse=True)
         frames, pdfs = np.divmod(pairs, hmm.num_pdfs)
         return cls(frames, pdfs, np.bincount(pair_of, shares).astype(np.float32))
+
+
+def adapted_to(
+    gmm: DiagGmm, features: Utterances, adapted: Utterances, posteriors: list[Posteriors]
+) -> Utterances:
+    """`features` under new transforms. `adapted` is the same under those so far."""
+    kept = [each.counts > LEAST_COUNT for each in posteriors]
+    lengths = np.array([keep.sum() for keep in kept])
+    pdfs = np.concatenate([each.pdfs for each in posteriors])[np.concatenate(kept)].astype("i4")
+    counts = np.concatenate([each.counts for each in posteriors])[np.concatenate(kept)]
+
+    def repeated(frames: Utterances) -> Utterances:
+        """Each frame once for each pdf that it may belong to."""
+        return frames.made_by(
+            lambda n: frames[n][posteriors[n].frames[kept[n]]], lengths, frames.speakers
+        )
+
+    plain, current = repeated(features), repeated(adapted)
+    for _ in range(ITERATIONS):
+        transforms = estimate_fmllr(gmm, plain, current, pdfs, counts)
+        current = apply_fmllr(plain, transforms)
+    return apply_fmllr(features, transforms)
 
 
 def _converged(stats: TransformStats) -> Floats:

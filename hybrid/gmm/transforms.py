@@ -144,7 +144,10 @@ def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Float
     return maximise(TransformStats(stats.beta + PRIOR_FRAMES, np.zeros((dim, dim)), scatter))
 
 
-def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs: Ints) -> Floats:
+def estimate_fmllr(
+    gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs: Ints,
+    weights: Floats | None = None,
+) -> Floats:  # fmt: skip
     """Each speaker's transform (speakers, dim, dim + 1) of `features`; pdf -1 skips a frame.
 
     Posteriors come from `adapted`: the same frames under the transforms so far.
@@ -156,7 +159,7 @@ def estimate_fmllr(gmm: DiagGmm, features: Utterances, adapted: Utterances, pdfs
         span = features.span(shard)
         used = pdfs[span] >= 0
         expected = expected_parameters(gmm, adapted.frames[span][used], pdfs[span][used])
-        counts = np.ones(used.sum(), np.float32)
+        counts = np.ones(used.sum(), np.float32) if weights is None else weights[span][used]
         return weighted_stats(features.frames[span][used], counts, *expected)
 
     def estimate(own: range) -> Floats:

@@ -28,7 +28,15 @@ from hybrid.search.consensus import closest_path
 from hybrid.search.lattice import Lattice, Lattices
 from hybrid.textfile import write_lines
 
-SEARCH_CODE = ["search/*", "model", "decoder", "recipe/decoding", "recipe/tuning", "report/wer"]
+SEARCH_CODE = [
+    "search/*",
+    "model",
+    "decoder",
+    "gmm/lattice_fmllr",
+    "recipe/decoding",
+    "recipe/tuning",
+    "report/wer",
+]
 SAT = "tri3"
 
 

@@ -107,7 +107,7 @@ def tune(
     sweeps = [first := tuner.sweep(turn, USUAL, started)]
     if decoder.model.adapted_gmm:
         started = time.perf_counter() - first.seconds
-        turn = decoder.adapted_pass(turn, first.decoded.paths, tuner.beam, first.searched)
+        turn = decoder.adapted_pass(turn, first.decoded.lattices, tuner.beam, first.searched)
         sweeps.append(tuner.sweep(turn, first.searched, started))
     picking = first.decoded.weights, sweeps[-1].decoded.weights
     searching = first.searched, sweeps[-1].searched
