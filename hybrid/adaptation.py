@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
+from hybrid.decoder import Pass
 from hybrid.errors import HybridError
 from hybrid.features.spectral import FRAME_SECONDS
 from hybrid.features.utterances import Utterances
@@ -21,7 +22,7 @@ from hybrid.nnet.export import load_network
 from hybrid.nnet.model import NetworkModel, write_speaker
 from hybrid.nnet.networks import Network
 from hybrid.nnet.training import NetworkTrainer
-from hybrid.recognizer import Pass, Recognizer
+from hybrid.recognizer import Recognizer
 from hybrid.search.consensus import ConfusionNetwork
 from hybrid.settings import AdaptOptions
 

@@ -7,15 +7,13 @@ from pathlib import Path
 from hybrid.activity import Detector, utterances
 from hybrid.arrays import Floats
 from hybrid.combination import Combination, language_models, own_ngrams, stored_blend
-from hybrid.decoder import Decoded, Decoder, Pass
+from hybrid.decoder import Decoded, Decoder
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.lm.rescorer import Rescored, Rescorer
 from hybrid.model import member_folders, model_folder, refuse_combination
 from hybrid.search.lattice import Lattice
 from hybrid.transcript import Alternative, HeardWord, Transcript, joined
-
-__all__ = ["Decoded", "Pass", "Recognizer"]
 
 UTTERANCES_AT_ONCE = 32
 Heard = tuple[list[HeardWord], list[Alternative], Lattice]

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hybrid.decoder import Decoded
 from hybrid.kaldi.folders import new_folder
 from hybrid.kaldi.lattices import lattice_lines, word_table
 from hybrid.kaldi.sets import HeardSet
 from hybrid.lang.tokeniser import Tokeniser, usual_words
-from hybrid.recognizer import Decoded, Recognizer
+from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
 from hybrid.textfile import write_lines
 

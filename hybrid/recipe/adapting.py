@@ -7,13 +7,14 @@ import numpy as np
 from hybrid import storage
 from hybrid.adaptation import Adapter
 from hybrid.arrays import Ints
+from hybrid.decoder import Pass
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.model import NetworkModel
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Draft
 from hybrid.recipe.features import load_features, step_name
 from hybrid.recipe.stages import Run
-from hybrid.recognizer import Pass, Recognizer
+from hybrid.recognizer import Recognizer
 from hybrid.report.wer import Errors
 from hybrid.search.scores import AcousticModel
 

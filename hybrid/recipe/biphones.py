@@ -36,9 +36,8 @@ def make_biphones(run: Run, gmm: str) -> str:
         frames, options = gmm_features(run, state), GmmOptions()
         phones = Hmm.monophones(len(state.hmm.states_per_phone), states_each=1)
         alignment = converted(state.alignment, frames, state.hmm, phones)
-        weights = frames.speaker_weights(options.speaker_share)[frames.speakers].repeat(
-            frames.lengths
-        )
+        by_speaker = frames.speaker_weights(options.speaker_share)
+        weights = by_speaker[frames.speakers].repeat(frames.lengths)
         hmm = tie_states(phones, alignment, frames, weights, options, looks_right=False)
         storage.save(draft.folder / "hmm.npz", hmm.at_step(NetworkOptions(loss="mmi").step_frames))
         return f"{hmm.num_pdfs} states"

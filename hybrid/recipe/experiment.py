@@ -94,7 +94,7 @@ def _source(patterns: Iterable[str]) -> str:
     return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-def _share(source: str, target: str) -> None:
+def link_or_copy(source: str, target: str) -> None:
     """No file of a step is ever changed in place, so a link is as good as a copy."""
     try:
         os.link(source, target)
@@ -166,7 +166,7 @@ class Experiment:
         )
         if twin := next(twins, None):
             shutil.rmtree(draft.folder)
-            shutil.copytree(twin, draft.folder, copy_function=_share)
+            shutil.copytree(twin, draft.folder, copy_function=link_or_copy)
             summary = None
         else:
             with draft.watching_memory():

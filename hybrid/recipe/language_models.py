@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hybrid import storage
 from hybrid.lm.loading import NGRAMS, load_ngrams, save_ngrams
-from hybrid.recipe.experiment import STAMP, Draft, _share
+from hybrid.recipe.experiment import STAMP, Draft, link_or_copy
 from hybrid.recipe.stages import Run
 
 _CODE = ["lang/arpa", "lang/ngrams", "lm/loading"]
@@ -16,7 +16,7 @@ _CODE = ["lang/arpa", "lang/ngrams", "lm/loading"]
 def link_folder(source: Path, target: Path, *left_out: str) -> None:
     """From a step's folder, whose files never change."""
     skip = shutil.ignore_patterns(STAMP, "*.partial", ".*", *left_out)
-    shutil.copytree(source, target, ignore=skip, copy_function=_share, dirs_exist_ok=True)
+    shutil.copytree(source, target, ignore=skip, copy_function=link_or_copy, dirs_exist_ok=True)
 
 
 def digest(path: Path) -> str:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hybrid import storage
 from hybrid.errors import HybridError, some
 from hybrid.lang.arpa import read_arpa
 from hybrid.lang.lexicon import Lexicon, read_lexicon
@@ -63,13 +62,6 @@ def language_code(typed: str) -> str:
     return re.split("[-_]", typed)[0].lower()
 
 
-def _rules_of(model: "Model") -> TextRules:
-    if (path := model.folder / "graph/text_rules.json").exists():
-        with storage.reading(path):
-            return TextRules(**storage.load_json(path))
-    return TextRules("es", by_rule="spanish") if model.speaks_spanish else TextRules()
-
-
 def make_tokeniser(path: Path | None, options: CorpusOptions, model: "Model | None") -> Tokeniser:
     """From the lexicon at `path`. For a `model`, that adds to the model's own."""
     lexicon = read_lexicon(path) if path else Lexicon({})
@@ -79,7 +71,7 @@ def make_tokeniser(path: Path | None, options: CorpusOptions, model: "Model | No
     if model:
         if foreign := [phone for phone in lexicon.phones() if phone not in model.phones]:
             raise HybridError(f"{path}: the model lacks the phone(s) {some(foreign)}")
-        own = _rules_of(model)
+        own = model.text_rules
         rules = TextRules(
             rules.language or own.language, rules.normalise & own.normalise, own.by_rule
         )

@@ -3,11 +3,12 @@ from collections import defaultdict
 import numpy as np
 
 from hybrid import storage
+from hybrid.decoder import Decoded
 from hybrid.recipe.experiment import Experiment
 from hybrid.recipe.features import load_features
 from hybrid.recipe.results import read_hypotheses
 from hybrid.recipe.tuning import best_cell
-from hybrid.recognizer import Decoded, Recognizer
+from hybrid.recognizer import Recognizer
 from hybrid.search.lattice import Lattices
 
 
