@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 
 from hybrid import storage
+from hybrid.recipe.config import read_source
 from hybrid.recipe.stages import open_run
 from tests.support import ROOT, hybrid, refusal, write
 
@@ -53,7 +54,8 @@ def test_every_system_learns_and_is_reported(finished_run, small_corpus):
 
 
 def test_each_stage_has_its_script(tmp_path):
-    stages = open_run(ROOT / "data", [], tmp_path).every_stage.values()
+    config = read_source(write(tmp_path / "c.toml", 'both = { of = ["dnn", "cnn"] }'))
+    stages = open_run(ROOT / "data", [config], tmp_path).every_stage.values()
     assert {path.name for path in (ROOT / "steps").iterdir()} == {stage.script for stage in stages}
     for stage in stages:
         name = "" if stage.command.endswith(f" {stage.name}") else f"{stage.name} "

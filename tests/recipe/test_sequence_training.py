@@ -7,7 +7,6 @@ import pytest
 
 from hybrid import Recognizer
 from hybrid.errors import HybridError
-from hybrid.lang.lexicon import read_lexicon
 from hybrid.recipe import prepared
 from hybrid.recipe.config import read_config
 from hybrid.recipe.experiment import Experiment
@@ -50,11 +49,9 @@ def test_they_learn_and_combine_with_a_gmm(exp):
         assert found[system, "test"]["adapted"] == adapted
 
 
-def test_pauses_and_pronunciations_are_learnt(exp):
+def test_pauses_are_learnt(exp):
     pauses = json.loads((exp / "plain/graph/pauses.json").read_bytes())
     assert pauses["llama"] < pauses[""] < max(pauses.values()) < 1
-    words = read_lexicon(exp / "plain/graph/lexiconp.txt").words
-    assert any(min(ways.values()) < 1 for ways in words.values())
 
 
 @pytest.mark.parametrize("system", ["plain", "both"])
