@@ -37,11 +37,12 @@ class AlignedWord(Word):
         return replace(self, phones=phones, **moved(self))  # type: ignore[arg-type]
 
 
-def _timed(model: Model, alignment: Ints, words: list[str]) -> list[AlignedWord]:
+def _timed(model: Model, alignment: Ints, words: list[str], frames: int) -> list[AlignedWord]:
     edges = np.append(np.flatnonzero(model.hmm.opens_phone[alignment]), len(alignment))
     numbers = model.hmm.marked_phone_of[alignment[edges[:-1]]] // POSITIONS
     edges *= model.hmm.step_frames
-    times = (FRAME_SECONDS * edges).round(2).tolist()
+    # The last step may lack some frames, and the next piece of a recording starts right after.
+    times = (FRAME_SECONDS * edges.clip(max=frames)).round(2).tolist()
     phones = [Phone(model.phones[n], *times[k : k + 2]) for k, n in enumerate(numbers)]
     spans = np.searchsorted(edges, model.hmm.word_spans(alignment))
     return [
@@ -64,4 +65,7 @@ def align(
     if gmm := model.adapted_gmm:
         transforms = estimate_fmllr(gmm, heard, heard, speech_pdfs(hmm, frame_labels(paths, heard)))
         paths = aligner.paths(hmm, gmm, apply_fmllr(heard, transforms))
-    return [_timed(model, path.alignment, path.words) if path else None for path in paths]
+    return [
+        _timed(model, path.alignment, path.words, frames) if path else None
+        for path, frames in zip(paths, features.lengths.tolist(), strict=True)
+    ]

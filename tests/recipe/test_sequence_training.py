@@ -2,11 +2,16 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from hybrid import Recognizer
+from hybrid.alignment import align
 from hybrid.errors import HybridError
+from hybrid.features.utterances import Utterances
+from hybrid.graph.lexicon import Pronouncer
+from hybrid.model import Model
 from hybrid.recipe import prepared
 from hybrid.recipe.config import read_config
 from hybrid.recipe.experiment import Experiment
@@ -82,6 +87,17 @@ def test_they_align(exp, system, small_corpus, tmp_path):
     )
     assert [row[4] for row in own] == utterance.text.split()
     assert [float(row[2]) for row in own] == pytest.approx([float(row[2]) for row in gmm], abs=0.2)
+
+
+def test_aligned_words_end_within_the_frames(exp):
+    model, utterance = Model(exp / "plain"), prepared.utterances(Experiment(exp), "train")[0]
+    frames, words = model.extractor.read(Path(utterance.clip.file)), utterance.text.split()
+    pronouncer = Pronouncer(model.lexicon.subset(words), model.phones, 0.5)
+    (whole,) = align(model, pronouncer, Utterances.join([frames], [0]), [words])
+    within_last_phone = round(100 * whole[-1].phones[-1].start) + 1
+    cut = Utterances.join([frames[:within_last_phone]], [0])
+    (timed,) = align(model, pronouncer, cut, [words])
+    assert timed[-1].end == timed[-1].phones[-1].end <= within_last_phone / 100
 
 
 def test_fine_tuning_keeps_the_loss(exp, small_corpus, tmp_path):
