@@ -13,7 +13,7 @@ from hybrid.gmm.model import GmmModel, KaldiGmmModel
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.lang import spanish
-from hybrid.lang.lexicon import Lexicon, Pronunciations, read_lexicon
+from hybrid.lang.lexicon import Lexicon, Pronunciations, plain_phone, read_lexicon
 from hybrid.lang.tokeniser import TextRules
 from hybrid.search.beam import Weights
 from hybrid.settings import BeamOptions, DecodeOptions
@@ -147,7 +147,7 @@ class Model:
     @property
     def speaks_spanish(self) -> bool:
         """True if its phones are those of our Spanish rules."""
-        phones = set(self.phones[FIRST_SPEECH_PHONE:])
+        phones = set(map(plain_phone, self.phones[FIRST_SPEECH_PHONE:]))
         return phones <= set(spanish.PHONES) and "rr" in phones
 
     def sayable(self, variants: Pronunciations) -> Pronunciations:

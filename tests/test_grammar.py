@@ -101,6 +101,12 @@ def test_a_word_without_its_accents_is_said_as_the_lexicon_says(grammar):
     )
 
 
+def test_a_model_whose_homophones_are_split_still_speaks_spanish():
+    model = Model("es")
+    model.phones = [*model.phones, "a#2"]
+    assert model.speaks_spanish
+
+
 @pytest.mark.parametrize(("typed", "listed"), [("si", "sí"), ("ete", "été"), ("ó", "o")])
 def test_a_short_word_with_other_accents_gets_a_suggestion(grammar, monkeypatch, typed, listed):
     monkeypatch.setattr(Model, "speaks_spanish", False)

@@ -57,6 +57,11 @@ class Lexicon:
         return Lexicon({word: self.words[word] for word in sorted(self.words.keys() & set(words))})
 
 
+def plain_phone(phone: str) -> str:
+    """`OW` for a homophone's own `OW#2`."""
+    return re.sub(r"#\d+$", "", phone)
+
+
 def _is_number(field: str) -> bool:
     return re.fullmatch(r"-?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", field) is not None
 
