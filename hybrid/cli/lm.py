@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from hybrid.lang.tokeniser import Tokeniser
     from hybrid.lm.mixing import Scored
     from hybrid.lm.text import Text
+
+_ARPA_NAME = re.compile(r"\.(arpa|lm)(\.gz|\.bz2|\.xz)?$")
 
 
 def _within(kind: type[float], least: float, most: float) -> Callable[[str], float]:
@@ -89,7 +92,7 @@ def _check_out(arguments: Namespace) -> None:
     if arguments.function == "neural":
         if out.exists() or out.is_symlink():
             raise HybridError(f"--out {out} exists; name a new folder")
-    elif out.exists() and not (out.is_file() and {".arpa", ".lm"} & {*out.suffixes}):
+    elif out.exists() and not (out.is_file() and _ARPA_NAME.search(out.name)):
         raise HybridError(
             f"--out {out} exists, and is not named as an ARPA file; pick another name"
         )

@@ -39,6 +39,7 @@ def test_perplexity_leaves_out_unknown_words_and_says_so(tmp_path):
         ("train a.txt --out a.txt", "also an input"),
         ("prune lm.arpa --size 9 --out link.arpa", "also an input"),
         ("train a.txt --out b.txt", "not named as an ARPA file"),
+        ("train a.txt --out c.lm.txt", "not named as an ARPA file"),
         ("train a.txt --vocabulary b.txt --out new.arpa", "no word of the text"),
         ("train a.txt absent.txt --out lm.arpa", "absent.txt"),
         ("interpolate lm.arpa lm.arpa --weights 1 --out new.arpa", "needs 2 number"),
@@ -48,7 +49,12 @@ def test_perplexity_leaves_out_unknown_words_and_says_so(tmp_path):
     ],
 )
 def test_refusals_change_nothing(command, message, tmp_path):
-    for name, text in {"a.txt": "a b", "b.txt": "zebra", "lm.arpa": UNIFORM}.items():
+    for name, text in {
+        "a.txt": "a b",
+        "b.txt": "zebra",
+        "c.lm.txt": "c",
+        "lm.arpa": UNIFORM,
+    }.items():
         write(tmp_path / name, text)
     (tmp_path / "link.arpa").symlink_to("lm.arpa")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
