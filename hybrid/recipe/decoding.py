@@ -32,6 +32,7 @@ SEARCH_CODE = [
     "search/*",
     "model",
     "decoder",
+    "transcript",
     "gmm/lattice_fmllr",
     "recipe/decoding",
     "recipe/tuning",

@@ -60,5 +60,5 @@ def make_graph(run: Run, system: str, gmm: str | None = None) -> None:
         build,
         needs=[system, "data/lm"],
         settings=(lang.silence_probability, lang.learn_probabilities),
-        code=["graph/*", "lang/*"],
+        code=["graph/*", "lang/*", "recipe/graph"],
     )
