@@ -92,7 +92,8 @@ def _system(folder: Path, model: Model) -> System:
         options = model.acoustic.options
         facts |= {
             "Architecture": options.architecture,
-            "Mel bins": model.extractor.options.mel_bins,
+            "Loss": options.loss,
+            "Mel bins": model.extractor.extra_bands or model.extractor.options.mel_bins,
             "Features": options.features,
             "Pretraining": options.pretraining,
             "Layers": options.layers + 1,

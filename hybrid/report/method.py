@@ -49,9 +49,9 @@ def training(study: Study) -> Iterator[Block]:
         ]
     if figures:
         yield Prose(
-            "Each curve is per frame of the training set. Systems differ in their features and "
-            "their states, so their heights cannot be compared. Where MLLT or fMLLR is estimated "
-            "anew, the features change and a curve may step down."
+            "Each curve is per frame of the training set, or under MMI per three. Systems differ "
+            "in their features and their states, so their heights cannot be compared. Where MLLT "
+            "or fMLLR is estimated anew, the features change and a curve may step down."
         )
         yield from figures
         yield Table("training", "The points of these curves.", rows, shown=0)
