@@ -130,7 +130,7 @@ class Decoder:
         return self.adapted_pass(plain, found, tuning.beam, tuning.searching(False)).features
 
     @cached_property
-    def _front(self) -> "Decoder":
+    def front(self) -> "Decoder":
         return Decoder(self.folder / "front", self._grammar)
 
     def first_pass(self, features: Utterances) -> Pass:
@@ -140,7 +140,7 @@ class Decoder:
         return Pass(acoustic, acoustic.prepare(features, self.through_front(features)))
 
     def through_front(self, features: Utterances) -> Utterances:
-        return self._front.adapted_features(features.columns(self.model.extractor.extra_bands))
+        return self.front.adapted_features(features.columns(self.model.extractor.extra_bands))
 
     def adapted_pass(
         self, first: Pass, lattices: list[Lattice], beam: BeamOptions, weights: Weights

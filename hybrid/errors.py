@@ -1,6 +1,7 @@
 """The error that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -9,6 +10,16 @@ class HybridError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(self.args)
+
+
+@contextmanager
+def needing_torch(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise HybridError(
+            f"{name} needs {error.name}; install hybrid with its extra [train]"
+        ) from None
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

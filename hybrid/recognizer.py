@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hybrid.activity import Detector, utterances
 from hybrid.arrays import Floats
-from hybrid.combination import Combination, language_models, own_ngrams, stored_blend
+from hybrid.combination import Blend, Combination, language_models, own_ngrams, stored_blend
 from hybrid.decoder import Decoded, Decoder
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
@@ -77,7 +77,8 @@ class Recognizer(Decoder):
             from hybrid.grammar import ngram_graph, spoken_ngrams
 
             ngrams, lexicon = spoken_ngrams(first.model, Path(lm))
-            for member in self._members:
+            fronts = [member.front for member in self._members if member.model.front]
+            for member in self._members + fronts:
                 member.use_graph(*ngram_graph(member.model, ngrams, lexicon))
         self.words, self.graph, rescorer = first.words, first.graph, None
         if others := given if grammar or lm else _by_kind(language_models(self.folder)) | given:
@@ -86,6 +87,8 @@ class Recognizer(Decoder):
         self._combination = None
         if inner or rescorer:
             blend = stored_blend(self.folder)
+            if grammar or lm:  # The rest was chosen for the language models that these replace.
+                blend = Blend(blend.scale)
             self._combination = Combination(self._members, rescorer, blend, self._strict)
 
     def pieces(self, audio: Path, channel: int | None) -> Iterator[tuple[list[float], Utterances]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hybrid.console import say, warn
-from hybrid.errors import HybridError
+from hybrid.errors import HybridError, needing_torch
 
 if TYPE_CHECKING:
     from hybrid.arrays import Floats
@@ -217,12 +217,8 @@ def perplexity(arguments: Namespace) -> None:
 def neural(arguments: Namespace) -> None:
     from hybrid import storage
 
-    try:
+    with needing_torch("lm neural"):
         from hybrid.lm.network import LanguageTrainer
-    except ModuleNotFoundError as error:
-        raise HybridError(
-            f"this needs {error.name}; install hybrid with its extra [train]"
-        ) from None
 
     trainer = LanguageTrainer(_training_text(arguments), arguments.width, arguments.epochs)
     for epoch, seen in enumerate(trainer.train(), 1):

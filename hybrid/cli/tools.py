@@ -7,8 +7,8 @@ from hybrid.errors import HybridError
 
 
 def adapt(arguments: Namespace) -> None:
+    from hybrid.errors import needing_torch
     from hybrid.recipe.config import read_config
-    from hybrid.recipe.nnet import needing_torch
     from hybrid.recognizer import Recognizer
 
     if arguments.out.exists():

@@ -59,3 +59,11 @@ def open_features(folder: Path) -> Utterances:
         return frames
 
     return Utterances.made_by(read, index.lengths, index.speakers)
+
+
+def save_features(folder: Path, features: Utterances) -> None:
+    with appending(folder) as append:
+        for number in range(len(features)):
+            append(features[number])
+    index = Index(features.bounds[:-1], features.lengths, features.speakers, features.dim)
+    storage.save(folder / INDEX, index)

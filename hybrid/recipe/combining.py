@@ -16,8 +16,7 @@ from hybrid.parallel import map_shards, map_with_progress
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import SEARCH_CODE, last_pass, oracle_wer, wer_line, write_hypotheses
 from hybrid.recipe.experiment import Draft
-from hybrid.recipe.features import TRAINING_STATE
-from hybrid.recipe.language_models import digest, link_folder, store_ngrams
+from hybrid.recipe.language_models import RECIPE_ONLY, digest, link_folder, store_ngrams
 from hybrid.recipe.stages import Run
 from hybrid.report.wer import Errors
 from hybrid.search.lattice import Lattices
@@ -27,7 +26,6 @@ from hybrid.textfile import write_lines
 from hybrid.transcript import ctm_lines
 
 CODE = [*SEARCH_CODE, "combination", "lm/rescorer", "lm/neural", "recipe/combining"]
-UNNEEDED = "biphones*", "HCLG.fst", "decode_*", "phone_*", "adapt_*", TRAINING_STATE
 USUAL = Blend(scale=0.75)
 LEAST_SAVING = 0.01
 """Dev sets are small: a value must save this share of the errors, and over one, to be taken."""
@@ -46,7 +44,7 @@ def _assemble(run: Run, name: str) -> None:
 
     def build(draft: Draft) -> None:
         for member in members:
-            link_folder(root / member, draft.folder / MEMBERS / member, *UNNEEDED)
+            link_folder(root / member, draft.folder / MEMBERS / member, *RECIPE_ONLY)
         for step in ngrams:
             link_folder(root / step, draft.folder)
         for file in files:

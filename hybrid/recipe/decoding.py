@@ -13,7 +13,7 @@ import numpy as np
 from hybrid import storage
 from hybrid.decoder import Decoded, Decoder
 from hybrid.features.spectral import FRAME_SECONDS
-from hybrid.features.store import INDEX, Index, appending
+from hybrid.features.store import save_features
 from hybrid.features.utterances import Utterances
 from hybrid.parallel import map_shards
 from hybrid.recipe import prepared
@@ -140,13 +140,7 @@ def _features(run: Run, decoder: Decoder, name: str) -> list[str]:
 
     def build(draft: Draft) -> str:
         adapted = Decoder(run.exp.root / SAT).adapted_features(load_features(run.exp, mfcc))
-        with appending(draft.folder) as append:
-            for index in range(len(adapted)):
-                append(adapted[index])
-        starts, lengths = adapted.bounds[:-1], np.diff(adapted.bounds)
-        storage.save(
-            draft.folder / INDEX, Index(starts, lengths, adapted.speakers, adapted[0].shape[1])
-        )
+        save_features(draft.folder, adapted)
         return "adapted to each speaker"
 
     run.exp.step(step := f"features/fmllr_{name}", build, needs=[f"{SAT}/tuning", mfcc])

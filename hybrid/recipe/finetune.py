@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid.errors import HybridError
+from hybrid.errors import HybridError, needing_torch
 from hybrid.model import Model
 from hybrid.nnet.examples import LabelledSpeech
 from hybrid.recipe.decoding import decode_system
@@ -15,7 +15,7 @@ from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import load_features, make_features
 from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits
-from hybrid.recipe.nnet import needing_torch, train_network
+from hybrid.recipe.nnet import train_network
 from hybrid.recipe.stages import Run
 from hybrid.search.align import Aligner, frame_labels
 

@@ -8,8 +8,11 @@ from pathlib import Path
 from hybrid import storage
 from hybrid.lm.loading import NGRAMS, load_ngrams, save_ngrams
 from hybrid.recipe.experiment import STAMP, Draft, link_or_copy
+from hybrid.recipe.features import TRAINING_STATE
 from hybrid.recipe.stages import Run
 
+RECIPE_ONLY = "biphones*", "HCLG.fst", "decode_*", "phone_*", "adapt_*", TRAINING_STATE
+"""What a model can do without, inside the folder of another."""
 _CODE = ["lang/arpa", "lang/ngrams", "lm/loading"]
 
 

@@ -1,8 +1,6 @@
 """The stage of a network."""
 
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,7 +9,7 @@ import numpy as np
 
 from hybrid import storage
 from hybrid.console import progress, say
-from hybrid.errors import HybridError
+from hybrid.errors import HybridError, needing_torch
 from hybrid.features.extraction import Extractor
 from hybrid.gmm.training import TrainingState
 from hybrid.hmm.model import Hmm
@@ -19,7 +17,7 @@ from hybrid.model import write_manifest
 from hybrid.nnet.examples import Examples, LabelledSpeech
 from hybrid.recipe.biphones import denominator_triphones, gmm_features, make_biphones
 from hybrid.recipe.decoding import decode_system, tune_system
-from hybrid.recipe.experiment import COSTS, STAMP, Draft
+from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import (
     TRAIN_MFCC,
     TRAINING_STATE,
@@ -28,21 +26,12 @@ from hybrid.recipe.features import (
     make_features,
 )
 from hybrid.recipe.graph import make_graph
+from hybrid.recipe.language_models import RECIPE_ONLY, link_folder
 from hybrid.recipe.stages import Run
 from hybrid.settings import NetworkOptions
 
 if TYPE_CHECKING:
     from hybrid.nnet.networks import Network
-
-
-@contextmanager
-def needing_torch(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise HybridError(
-            f"{name} needs {error.name}; install hybrid with its extra [train]"
-        ) from None
 
 
 def train_network(
@@ -117,12 +106,9 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
     return summary
 
 
-def _copy(run: Run, source: str, name: str, needs: list[str], *left_out: str) -> None:
-    def build(draft: Draft) -> None:
-        skip = shutil.ignore_patterns(STAMP, *left_out)
-        shutil.copytree(run.exp.root / source, draft.folder, ignore=skip, dirs_exist_ok=True)
-
-    run.exp.step(name, build, needs=needs)
+def _link(run: Run, source: str, name: str, needs: list[str], *left_out: str) -> None:
+    folder = run.exp.root / source
+    run.exp.step(name, lambda draft: link_folder(folder, draft.folder, *left_out), needs=needs)
 
 
 def run_stage(run: Run, name: str) -> None:
@@ -139,16 +125,15 @@ def run_stage(run: Run, name: str) -> None:
         partial(_train, run, name, features, gmm, tree),
         needs=[*needs, *filter(None, [options.teacher])],
         settings=(replace(options, adapt=False), run.config.seed),
-        code=["nnet/**/*", "recipe/nnet"],
+        code=["nnet/**/*", "recipe/nnet", "recipe/biphones"],
     )
     graph_needs = [name, f"{tree}/graph"]
     if options.features != "fbank":
         make_graph(run, gmm, gmm)
         tune_system(run, gmm)
-        unneeded = "biphones*", "HCLG.fst", "decode_*", "phone_*", TRAINING_STATE
-        _copy(run, gmm, f"{name}/front", [name, f"{gmm}/tuning"], *unneeded)
+        _link(run, gmm, f"{name}/front", [name, f"{gmm}/tuning"], *RECIPE_ONLY)
         graph_needs.append(f"{name}/front")
-    _copy(run, f"{tree}/graph", f"{name}/graph", graph_needs)
+    _link(run, f"{tree}/graph", f"{name}/graph", graph_needs)
     decode_system(run, name)
     if options.adapt:
         from hybrid.recipe.adapting import measure_adaptation

@@ -9,7 +9,7 @@ from hybrid import storage
 from hybrid.arrays import Floats, Ints
 from hybrid.graph.hmms import add_transition_costs, phone_bigram
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE, POSITIONS, SILENCE
-from hybrid.lang.lexicon import read_lexicon
+from hybrid.lang.lexicon import plain_phone, read_lexicon
 from hybrid.lang.tokeniser import TextRules, Tokeniser
 from hybrid.model import Tuning
 from hybrid.recipe import prepared
@@ -49,7 +49,7 @@ def _bigram_costs(run: Run) -> Floats:
 
 def _recognizer(run: Run, system: str) -> Recognizer:
     recognizer = PhoneRecognizer(run.exp.root / system)
-    hmm, recognizer.words = recognizer.model.hmm, recognizer.model.phones
+    hmm, recognizer.words = recognizer.model.hmm, list(map(plain_phone, recognizer.model.phones))
     recognizer.graph = add_transition_costs(phone_bigram(hmm, _bigram_costs(run)), hmm)
     return recognizer
 
@@ -59,7 +59,7 @@ def _references(run: Run, name: str) -> list[list[str]]:
     rules = TextRules(**storage.load_json(run.exp.root / "data/lm/text_rules.json"))
     transcripts = prepared.transcripts(run.exp, name)
     lexicon = Tokeniser(rules, lexicon).lexicon(chain(*transcripts))
-    return [phones(words, lexicon) for words in transcripts]
+    return [list(map(plain_phone, phones(words, lexicon))) for words in transcripts]
 
 
 def phone_errors(run: Run, system: str, name: str, suffix: str) -> Errors:
