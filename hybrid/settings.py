@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 GmmName = Literal["mono", "tri1", "tri2", "tri3"]
 Architecture = Literal[
-    "dnn", "cnn", "tdnn", "convnext", "mlp", "highway", "frequency_cnn", "recurrent"
+    "dnn", "cnn", "tdnn", "convnext", "mlp", "highway", "frequency_cnn", "recurrent", "transformer"
 ]
 Pretraining = Literal["discriminative", "dbn", "hybrid", "autoencoder", "sparse_autoencoder"]
 LDA_DIM = 40
@@ -152,12 +152,15 @@ class NetworkOptions(TrainingOptions):
     mel_bins: int = within(40, 16, 64)
     energy: bool = False
     """Adds the log energy of each frame to its fbank."""
-    normalise: Literal["utterance", "speaker"] = "utterance"
-    """Over what each band is normalised. A speaker's mean is better for very short utterances."""
+    normalise: Literal["utterance", "speaker"] | None = None
+    """Over what each band is normalised. A speaker's mean is better for very short utterances.
+
+    Unset: over the utterance, but not at all in a network that can stream.
+    """
     deltas: bool = False
     """Adds first and second differences, for mlp, highway and frequency_cnn."""
     context: int = within(10, 0, 50)
-    """The frames on each side that the first layer sees, except in cnn and convnext."""
+    """The frames on each side that the first layer sees, except in cnn, convnext, transformer."""
     layers: int = within(3, 1, 64)
     """Hidden layers after the first."""
     width: int = within(256, 8, 8192)
@@ -200,7 +203,9 @@ class NetworkOptions(TrainingOptions):
     chunk: int | None = within(None, 2, 1000)
     """A recurrent network runs on this many frames at a time. Unset: on the whole utterance."""
     look_ahead: int = within(20, 0, 1000)
-    """The frames that it also sees after a chunk, and before it."""
+    """The frames that it also sees on each side of a chunk; or a transformer's layers, together."""
+    look_back: int = within(32, 4, 1000)
+    """The frames before its own that each layer of a transformer attends to."""
 
     @property
     def inputs(self) -> int:
@@ -219,7 +224,8 @@ class NetworkOptions(TrainingOptions):
     @property
     def streams(self) -> bool:
         """True if it takes fbank as it comes, rather than normalised over the utterance."""
-        return self.architecture == "convnext"
+        is_chunked = bool(self.chunk) and not self.normalise and self.features == "fbank"
+        return is_chunked or self.architecture in ("convnext", "transformer")
 
 
 @dataclass(frozen=True)

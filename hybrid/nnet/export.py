@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from hybrid.arrays import Floats
+from hybrid.nnet.carrying import Carrying
+from hybrid.nnet.model import NetworkModel
 from hybrid.nnet.networks import PRIOR_POWER, Network
 from hybrid.settings import NetworkOptions
 
@@ -35,18 +37,26 @@ class ScaledLikelihoods(nn.Module):
 
 def write_onnx(
     module: nn.Module, inputs: dict[str, Tensor], free: dict[int, Any], output: str,
-    described: dict[str, Any], path: Path,
+    described: dict[str, Any], path: Path, states: Sequence[Tensor] = (),
 ) -> None:  # fmt: skip
-    """`inputs` are examples, whose `free` axes may have any size. `described` is stored as JSON."""
+    """`inputs` are examples, whose `free` axes may have any size. `described` is stored as JSON.
+
+    Any `states` have fixed sizes, and come last, as a list.
+    """
+    arguments: list[Any] = list(inputs.values())
+    shapes: list[Any] = [free] * len(inputs)
+    if states:
+        arguments.append(list(states))
+        shapes.append([None] * len(states))
     # The exporter reports on optional packages and on its own deprecations.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module.cpu().eval(),
-            tuple(inputs.values()),
+            tuple(arguments),
             input_names=list(inputs),
             output_names=[output],
-            dynamic_shapes=[free] * len(inputs),
+            dynamic_shapes=shapes,
             optimize=False,  # onnxruntime does that; here it would rename and merge weights
             verbose=False,
         )
@@ -62,17 +72,23 @@ def write_onnx(
 
 
 def export(network: Network, log_priors: Floats, path: Path) -> None:
-    inputs = {"fbank": torch.zeros(1, 100, network.options.inputs)}
-    described = {"context": network.context, "options": asdict(network.options)}
-    scaled = ScaledLikelihoods(network, log_priors)
-    write_onnx(scaled, inputs, {1: "frames"}, "log_likelihoods", described, path)
+    options, scaled = network.options, ScaledLikelihoods(network, log_priors)
+    module: nn.Module = scaled
+    inputs, states = {"fbank": torch.zeros(1, 100, options.inputs)}, list[Tensor]()
+    described: dict[str, Any] = {"options": asdict(options)}
+    if options.streams:
+        module = carrying = Carrying(scaled, options)
+        (inputs, states), described["timing"] = carrying.examples(), asdict(carrying.timing())
+    else:
+        described["context"] = network.context
+    write_onnx(module, inputs, {1: "time"}, "log_likelihoods", described, path, states)
 
 
 def quantise(path: Path, speech: Iterable[Floats]) -> None:
     """Makes the linear layers int8, with ranges fixed on `speech`, so blocks of any size agree."""
     from onnxruntime import quantization
 
-    inputs = ({"fbank": frames[None]} for frames in speech)
+    inputs = map(NetworkModel(path).inputs, speech)
 
     class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]
         def get_next(self) -> dict[str, Floats] | None:
@@ -103,7 +119,10 @@ def is_quantised(path: Path) -> bool:
 def load_network(path: Path) -> tuple[Network, Floats]:
     """The network and the log priors that `export` wrote, quantised since or not."""
     model = onnx.load(path)
-    stored = {a.name: onnx.numpy_helper.to_array(a) for a in model.graph.initializer}
+    stored = {
+        a.name.removeprefix("scorer."): onnx.numpy_helper.to_array(a)
+        for a in model.graph.initializer
+    }
     properties = {entry.key: entry.value for entry in model.metadata_props}
     network = Network(
         NetworkOptions(**json.loads(properties["options"])), len(stored["log_priors"])

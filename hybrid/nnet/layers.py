@@ -8,11 +8,32 @@ from hybrid.settings import NetworkOptions
 ACTIVATIONS = {"relu": torch.relu, "sigmoid": torch.sigmoid}
 
 
-def splice(x: Tensor, reach: int, dilation: int = 1, stride: int = 1) -> Tensor:
-    """Each step beside those up to `reach` away on each side, with zeros beyond the ends."""
-    padded, steps = nn.functional.pad(x, (0, 0, reach, reach)), x.shape[1]
+class Margins(nn.Module):
+    """Pads time with zeros, for a layer that looks `before` and `after` each of its steps.
+
+    A network streams if its steps see each other only through these, one after the other.
+    """
+
+    def __init__(self, before: int, after: int, stride: int = 1) -> None:
+        super().__init__()
+        self.before, self.after = before, after
+        self.lag = after // stride
+        """The steps by which the layer's output then comes late."""
+        self.kept = before + stride * self.lag
+        """The inputs that a stream keeps for its next block."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.pad(x, (0, 0, self.before, self.after))
+
+
+def _side_by_side(padded: Tensor, steps: int, reach: int, dilation: int, stride: int) -> Tensor:
     starts = range(0, 2 * reach + 1, dilation)
     return torch.cat([padded[:, start : start + steps : stride] for start in starts], 2)
+
+
+def splice(x: Tensor, reach: int, stride: int = 1) -> Tensor:
+    """Each step beside those up to `reach` away on each side, with zeros beyond the ends."""
+    return _side_by_side(nn.functional.pad(x, (0, 0, reach, reach)), x.shape[1], reach, 1, stride)
 
 
 def initialised(weight: Tensor, activation: str) -> Tensor:
@@ -71,13 +92,14 @@ class Dense(nn.Module):
     ) -> None:
         super().__init__()
         self.reach, self.dilation, self.stride = context * dilation, dilation, stride
+        self.margins = Margins(self.reach, self.reach, stride)
         self.linear = nn.Linear((2 * context + 1) * inputs, width, bias=False)
         self.norm = nn.BatchNorm1d(width)
         self.dropout = nn.Dropout1d(dropout)
 
     def forward(self, x: Tensor) -> Tensor:
         if self.reach or self.stride > 1:
-            x = splice(x, self.reach, self.dilation, self.stride)
+            x = _side_by_side(self.margins(x), x.shape[1], self.reach, self.dilation, self.stride)
         x = self.linear(x)
         x = self.norm(x.flatten(0, 1)).relu().view_as(x)
         return self.dropout(x.mT).mT
@@ -91,12 +113,13 @@ class Convolution2d(nn.Module):
     def __init__(self, options: NetworkOptions, filters: int = 32) -> None:
         super().__init__()
         self.width = 2 * filters * -(-(options.mel_bins + options.energy) // 8)
+        pads = not options.streams
         self.layers = nn.Sequential(
-            nn.Conv2d(1, filters, (5, 5), (options.stride, 2), (2, 2), bias=False),
+            nn.Conv2d(1, filters, (5, 5), (options.stride, 2), (2 * pads, 2), bias=False),
             (nn.MaxPool2d if options.pooling == "max" else nn.AvgPool2d)((1, 2), ceil_mode=True),
             nn.BatchNorm2d(filters),
             nn.ReLU(),
-            nn.Conv2d(filters, 2 * filters, (3, 5), (1, 2), (1, 2), bias=False),
+            nn.Conv2d(filters, 2 * filters, (3, 5), (1, 2), (1 * pads, 2), bias=False),
             nn.BatchNorm2d(2 * filters),
             nn.ReLU(),
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -109,3 +132,35 @@ class Convolution2d(nn.Module):
 class Residual(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
         return input + super().forward(input)
+
+
+class Rescale(nn.Module):
+    """Brings raw log energies to about zero mean and unit variance, whatever the audio."""
+
+    def forward(self, fbank: Tensor) -> Tensor:
+        return (fbank - 13) / 4
+
+
+def live_front(options: NetworkOptions) -> nn.Module:
+    """From fbank as it comes to steps of the network's width."""
+    convolution, reach = Convolution2d(options, min(32, options.width // 4)), 2 + options.stride
+    margins = Margins(reach, reach, options.stride)
+    return nn.Sequential(
+        Rescale(), margins, convolution, Stepwise(convolution.width, options.width)
+    )
+
+
+def perceptron(width: int, dropout: float) -> nn.Module:
+    """On (rows, width)."""
+    return nn.Sequential(
+        nn.LayerNorm(width),
+        nn.Linear(width, 2 * width),
+        nn.ReLU(),
+        nn.Dropout(dropout),
+        nn.Linear(2 * width, width),
+    )
+
+
+def shares(steps: int, layers: int) -> list[int]:
+    """A look-ahead, divided among layers. The last get what is left over."""
+    return [(steps + depth) // layers for depth in range(layers)]

@@ -14,10 +14,12 @@ from hybrid.arrays import Floats
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.nnet.inputs import less_speaker_means, network_input
+from hybrid.nnet.stream import NetworkStream, Timing
 from hybrid.search.scores import Scores
 from hybrid.settings import NetworkOptions
 
 BLOCK_FRAMES = 3000
+STREAM_BLOCK_FRAMES = 600
 
 
 def open_session(
@@ -42,8 +44,11 @@ class NetworkModel:
         self._weights = {name: wrapped(array) for name, array in (weights or {}).items()}
         self._session = open_session(path, self._weights)
         described = self._session.get_modelmeta().custom_metadata_map
-        self._context = int(described["context"])
         self.options = NetworkOptions(**json.loads(described["options"]))
+        if self.options.streams:
+            self.timing = Timing(**json.loads(described["timing"]))
+        else:
+            self._context = int(described["context"])
 
     def prepare(self, features: Utterances, adapted: Utterances | None = None) -> Utterances:
         """`adapted` is the same speech after fMLLR, for a network that takes it."""
@@ -59,7 +64,27 @@ class NetworkModel:
         features = less_speaker_means(features, self.options)
         return features.map(lambda frames: network_input(frames, self.options))
 
+    def stream(self) -> NetworkStream:
+        """For a network that `streams`. It takes what `prepare` gives."""
+        return NetworkStream(self._session, self.options, self.timing)
+
+    def inputs(self, frames: Floats) -> dict[str, Floats]:
+        """What the ONNX graph takes for some frames at the start of a recording."""
+        if not self.options.streams:
+            return {"fbank": frames[None]}
+        return self.stream().inputs(np.pad(frames, ((0, -len(frames) % self.timing.block), (0, 0))))
+
     def scores(self, frames: Floats) -> Iterator[Scores]:
+        tables = self._streamed(frames) if self.options.streams else self._overlapped(frames)
+        return (Scores.known(table) for table in tables if len(table))
+
+    def _streamed(self, frames: Floats) -> Iterator[Floats]:
+        stream, cuts = self.stream(), range(STREAM_BLOCK_FRAMES, len(frames), STREAM_BLOCK_FRAMES)
+        *blocks, last = np.split(frames, cuts)
+        yield from map(stream.feed, blocks)
+        yield stream.finish(last)
+
+    def _overlapped(self, frames: Floats) -> Iterator[Floats]:
         """Blocks overlap by the network's context, so they equal one run over the whole.
 
         A recurrent network's only come close.
@@ -67,9 +92,9 @@ class NetworkModel:
         for start in range(0, len(frames), BLOCK_FRAMES):
             before = min(start, self._context)
             block = frames[start - before : start + BLOCK_FRAMES + self._context]
-            table = self._session.run(None, {"fbank": block[None]})[0][0]
+            table = self._session.run(None, self.inputs(block))[0][0]
             count, step = min(BLOCK_FRAMES, len(frames) - start), self.options.step_frames
-            yield Scores.known(table[before // step : -(-(before + count) // step)])
+            yield table[before // step : -(-(before + count) // step)]
 
 
 def _digest(network: Path) -> str:

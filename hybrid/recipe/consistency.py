@@ -22,7 +22,9 @@ _ONLY_FOR = {
     "adapt": ("highway",),
     "pooling": ("cnn", "frequency_cnn"),
     **dict.fromkeys(("sharing", "maps", "filter", "pool", "shift"), ("frequency_cnn",)),
-    **dict.fromkeys(("cell", "bidirectional", "chunk", "look_ahead"), ("recurrent",)),
+    **dict.fromkeys(("cell", "bidirectional", "chunk"), ("recurrent",)),
+    "look_ahead": ("recurrent", "transformer"),
+    "look_back": ("transformer",),
 }
 
 Inconsistency = tuple[tuple[str, ...], str]
@@ -55,7 +57,8 @@ def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
         yield "denominator", 'is only for loss = "mmi"'
     if options.bidirectional and options.width % 2:
         yield "width", "must be even, since each direction has half"
-    if options.look_ahead != NetworkOptions().look_ahead and not options.chunk:
+    is_whole = options.architecture == "recurrent" and not options.chunk
+    if options.look_ahead != NetworkOptions().look_ahead and is_whole:
         yield "look_ahead", 'needs a "chunk" to look beyond'
 
 
@@ -67,11 +70,16 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
     if options.features != "fbank" and aligner != "tri3":
         yield "features", 'needs tri3 among "systems", and its alignments'
     if options.features == "both":
-        if options.energy or options.adapt or options.architecture in ("convnext", "frequency_cnn"):
-            yield "features", "suits no convnext, frequency_cnn, energy or adapt"
+        if (
+            options.energy
+            or options.adapt
+            or options.streams
+            or options.architecture == "frequency_cnn"
+        ):
+            yield "features", "suits no convnext, transformer, frequency_cnn, energy or adapt"
         if config.features.cepstra < FEWEST_CEPSTRA:
             yield "features", f"needs features.cepstra of {FEWEST_CEPSTRA} or more"
-    needs_bands = options.architecture in ("cnn", "convnext", "frequency_cnn")
+    needs_bands = options.streams or options.architecture in ("cnn", "frequency_cnn")
     if options.features == "fmllr" and (needs_bands or options.energy or options.adapt):
         yield "features", "has no bands, so it suits no convolution, energy or adapt"
     if options.teacher:
@@ -84,7 +92,7 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
                 o.mel_bins,
                 o.energy,
                 o.streams,
-                o.normalise,
+                o.normalise == "speaker",
                 o.align_from or gmms[-1],
             )
             for o in (options, config.networks[options.teacher])

@@ -173,18 +173,19 @@ def frames_seen(network, frame, count=120):
         ("recurrent", {"bidirectional": True, "cell": "gru"}, (0, 119)),
         ("recurrent", {"bidirectional": True, "chunk": 16, "look_ahead": 6}, (41, 69)),
         ("recurrent", {"bidirectional": True, "chunk": 16, "look_ahead": 0}, (47, 63)),
+        ("transformer", {"layers": 2, "look_back": 8, "look_ahead": 6}, (40, 70)),
     ],
 )
 def test_an_output_depends_on_just_these_frames(architecture, settings, seen):
     network = built(architecture, **settings)
     assert frames_seen(network, 60) == seen
-    assert network.context >= max(60 - seen[0], seen[1] - 60)
+    assert network.options.streams or network.context >= max(60 - seen[0], seen[1] - 60)
 
 
 def test_a_chunk_gives_what_the_same_network_gives_for_its_steps_alone():
     shape = {"bidirectional": True}
     whole, chunked = (
-        built("recurrent", **shape, **more).encoder[1]
+        built("recurrent", **shape, **more).encoder[-1]
         for more in ({}, {"chunk": 8, "look_ahead": 4})
     )
     steps = np.random.default_rng(0).standard_normal((15, 16))

@@ -38,6 +38,7 @@ SHAPES = {
         "architecture": "recurrent", "context": 1, "layers": 1,
         "bidirectional": True, "chunk": 16, "look_ahead": 6,
     },
+    "transformer": {"architecture": "transformer", "look_back": 8, "look_ahead": 6},
 }  # fmt: skip
 
 
@@ -69,6 +70,7 @@ def test_onnx_in_blocks_is_the_network_over_the_priors(shape, exported, monkeypa
     network, path = exported(shape)
     if network.options.architecture != "recurrent":
         monkeypatch.setattr(model, "BLOCK_FRAMES", 40)
+    monkeypatch.setattr(model, "STREAM_BLOCK_FRAMES", 40)
     acoustic = model.NetworkModel(path)
     assert b".py" not in path.read_bytes()
     for count in (1, 2, 16, 41, 233):
@@ -77,6 +79,22 @@ def test_onnx_in_blocks_is_the_network_over_the_priors(shape, exported, monkeypa
         expected = network(torch.tensor(frames)[None])[0].detach().numpy()[:count]
         found = np.concatenate([block.table for block in acoustic.scores(frames)])
         np.testing.assert_allclose(found, 2.5 * (expected - 0.7 * PRIORS), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["convnext", "chunked", "transformer"])
+def test_a_stream_gives_the_offline_rows_as_soon_as_it_can(shape, exported):
+    network, path = exported(shape)
+    acoustic, rng = model.NetworkModel(path), np.random.default_rng(0)
+    late = acoustic.timing.lags[-1] + acoustic.timing.block
+    for count in (0, 1, 5, 64, 201):
+        frames, stream = rng.normal(13, 4, (count, 20)).astype("f4"), acoustic.stream()
+        rows = [stream.feed(part) for part in np.split(frames, sorted(rng.integers(201, size=40)))]
+        assert sum(map(len, rows)) > count - late
+        found = np.concatenate([*rows, stream.finish()])
+        assert len(found) == count
+        if count:
+            expected = network(torch.tensor(frames)[None])[0].detach().numpy()[:count]
+            np.testing.assert_allclose(found, 2.5 * (expected - 0.7 * PRIORS), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hybrid.nnet.layers import Dense
+from hybrid.nnet.layers import Dense, Margins, Rescale
 from hybrid.settings import NetworkOptions
 
 ONNX_GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2)}
@@ -60,15 +60,12 @@ class Chunked(Recurrent):
     def __init__(self, options: NetworkOptions) -> None:
         super().__init__(options)
         assert options.chunk
-        self.size, self.margin = (
-            options.chunk // options.stride,
-            options.look_ahead // options.stride,
-        )
-        self.reach = self.size + self.margin
+        self.size, margin = options.chunk // options.stride, options.look_ahead // options.stride
+        self.reach, self.margins = self.size + margin, Margins(margin, margin)
 
     def forward(self, x: Tensor) -> Tensor:
-        (batch, steps, _), size, margin = x.shape, self.size, self.margin
-        padded = nn.functional.pad(x, (0, 0, margin, size + margin))
+        (batch, steps, _), size, margin = x.shape, self.size, self.margins.before
+        padded = nn.functional.pad(self.margins(x), (0, 0, 0, size))
         starts = size * torch.arange((steps + size - 1) // size, device=x.device)
         chunks = padded[:, starts[:, None] + torch.arange(size + 2 * margin, device=x.device)]
         kept = super().forward(chunks.flatten(0, 1))[:, margin : margin + size]
@@ -79,4 +76,5 @@ def encoder(options: NetworkOptions) -> nn.Module:
     first = Dense(
         options.inputs, options.width, options.dropout, options.context, stride=options.stride
     )
-    return nn.Sequential(first, (Chunked if options.chunk else Recurrent)(options))
+    layers = first, (Chunked if options.chunk else Recurrent)(options)
+    return nn.Sequential(Rescale(), *layers) if options.streams else nn.Sequential(*layers)
