@@ -56,6 +56,10 @@ def speech_spans(scores: Floats) -> Ints:
     return spans.clip(0, len(scores))
 
 
+def has_speech(samples: Floats, rate: int) -> bool:
+    return len(speech_spans(speech_scores(samples, rate))) > 0
+
+
 def _finished(scores: Floats, is_last: bool) -> tuple[list[tuple[int, int]], int]:
     """The spans that more audio would not change, and the frame where the rest begins."""
     longest, spans = round(LONGEST_UTTERANCE / FRAME_SECONDS), []

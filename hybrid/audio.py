@@ -79,9 +79,13 @@ def _checked_stream(container: InputContainer) -> av.AudioStream:
     return stream
 
 
-def _check_shape(rate: int, channels: int) -> None:
+def check_rate(rate: int) -> None:
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise HybridError(f"its rate is {rate} Hz; it must be {LOWEST_RATE} to {HIGHEST_RATE}")
+
+
+def _check_shape(rate: int, channels: int) -> None:
+    check_rate(rate)
     if not 1 <= channels <= MOST_CHANNELS:
         raise HybridError(f"it has {channels} channels; it must have 1 to {MOST_CHANNELS}")
 
@@ -211,6 +215,18 @@ def read_audio(path: Path, channel: int | None = None) -> tuple[Floats, int]:
     return samples, rate
 
 
+def checked_samples(array: NDArray[Any]) -> Floats:
+    """Those that a program hands over, with full scale at 1."""
+    samples = np.asarray(array)
+    if samples.ndim != 1 or samples.dtype.char not in "hefd":
+        raise HybridError("give one channel of int16 or float samples")
+    if not np.isfinite(samples).all():
+        raise HybridError("some samples are not finite numbers")
+    if samples.dtype.char != "h" and np.abs(samples).max(initial=0) > LOUDEST:
+        raise HybridError("float samples must lie within ±1; scale them, or give int16")
+    return samples.astype(np.float32) / (32768 if samples.dtype.char == "h" else 1)
+
+
 def read_clip(
     audio: Audio, rate: int | None, channel: int | None, most_seconds: int
 ) -> tuple[Floats, int]:
@@ -218,14 +234,9 @@ def read_clip(
     if isinstance(audio, str | Path):
         name, (blocks, rate) = audio, read_blocks(Path(audio), channel)
     else:
-        name, samples = "the audio", np.asarray(audio)
-        if not rate or rate < 0 or samples.ndim != 1 or samples.dtype.char not in "hefd":
-            raise HybridError("give a file, or one channel of int16 or float samples and its rate")
-        if not np.isfinite(samples).all():
-            raise HybridError("some samples are not finite numbers")
-        if samples.dtype.char != "h" and np.abs(samples).max(initial=0) > LOUDEST:
-            raise HybridError("float samples must lie within ±1; scale them, or give int16")
-        blocks = iter([samples.astype(np.float32) / (32768 if samples.dtype.char == "h" else 1)])
+        if not rate or rate < 0:
+            raise HybridError("give a file, or an array of samples and its rate")
+        name, blocks = "the audio", iter([checked_samples(audio)])
     kept, length = [], 0
     for block in blocks:
         kept.append(block)

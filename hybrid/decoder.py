@@ -55,7 +55,8 @@ class Decoded:
     @classmethod
     def picked(cls, lattices: list[Lattice], weights: Weights, mbr: bool) -> "Decoded":
         pick = least_risk_path if mbr else Lattice.best_path
-        return cls(lattices, list(map_shards(lambda each: pick(each, weights), lattices)), weights)
+        each = map_shards if len(lattices) > 1 else map
+        return cls(lattices, list(each(lambda one: pick(one, weights), lattices)), weights)
 
 
 def heard_in(
@@ -79,10 +80,12 @@ class Decoder:
     ) -> None:
         self.folder, self._grammar, self._speaker = model_folder(model), grammar, speaker
         self._graph_is_new = False
+        self.grammar = None
         if grammar:
-            from hybrid.grammar import grammar_graph
+            from hybrid.grammar import grammar_graph, read_grammar
 
-            self.use_graph(*grammar_graph(self.model, Path(grammar)))
+            self.grammar = read_grammar(self.model, Path(grammar))
+            self.use_graph(*grammar_graph(self.model, self.grammar))
 
     def use_graph(self, graph: Fst, words: list[str]) -> None:
         self.graph, self.words, self._graph_is_new = graph, words, True
@@ -91,16 +94,19 @@ class Decoder:
     def model(self) -> Model:
         return Model(self.folder, self._speaker)
 
-    @cached_property
-    def graph(self) -> Fst:
-        return storage.load(self.folder / "graph/graph.npz", Fst)
-
-    @cached_property
-    def words(self) -> list[str]:
+    def _graph_file(self, name: str) -> Path:
         if not (folder := self.model.folder / "graph").is_dir():
             hint = "give it a --grammar, or an ARPA file with --lm"
             raise HybridError(f"{self.folder}: it has no graph of its own; {hint}")
-        return [line.split()[0] for _, line in numbered_lines(folder / "words.txt")]
+        return folder / name
+
+    @cached_property
+    def graph(self) -> Fst:
+        return storage.load(self._graph_file("graph.npz"), Fst)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [line.split()[0] for _, line in numbered_lines(self._graph_file("words.txt"))]
 
     def lattices(
         self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
@@ -117,7 +123,8 @@ class Decoder:
             return found
 
         label = f"{self.model.folder.name}: decoding"
-        return list(chain(*map_with_progress(label, search_shard, turn.features.shards())))
+        shards = turn.features.shards()
+        return list(chain(*map_with_progress(label, search_shard, shards, afar=True)))
 
     def decode_pass(self, turn: Pass, tuning: Tuning, adapted: bool = False) -> Decoded:
         found = self.lattices(turn, tuning.beam, tuning.searching(adapted), tuning.lattice_beam)

@@ -1,8 +1,10 @@
-"""A model's graph for a JSGF grammar, or for another n-gram than its own."""
+"""A model's graph for a JSGF grammar, a list of phrases, or another n-gram than its own."""
 
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +15,10 @@ from hybrid.graph.fst import Fst
 from hybrid.graph.grammar import acceptor_fst
 from hybrid.graph.hclg import build_hclg, grammar_hclg
 from hybrid.graph.lexicon import Pronouncer
+from hybrid.hmm.phones import FIRST_SPEECH_PHONE
+from hybrid.lang.acceptor import Acceptor
 from hybrid.lang.jsgf import read_jsgf
+from hybrid.lang.kneser_ney import estimate
 from hybrid.lang.lexicon import Lexicon, Pronunciations
 from hybrid.lang.names import pronounce_name
 from hybrid.lang.ngrams import Ngrams
@@ -22,9 +27,12 @@ from hybrid.lang.tokeniser import Tokeniser
 from hybrid.lm.loading import load_ngrams
 from hybrid.model import Model
 from hybrid.settings import LangOptions
+from hybrid.transcript import OTHER
 
 MOST_PHONES = 3_000_000
 """Of all words, each counted wherever it can be said. The graph grows in proportion."""
+OTHER_PHONE = 0.01
+"""The probability of each phone in speech that is none of a list's words."""
 
 
 def _bare(word: str) -> str:
@@ -72,19 +80,57 @@ class _Vocabulary:
         return words
 
 
-def grammar_graph(model: Model, path: Path) -> tuple[Fst, list[str]]:
-    """HCLG and its words. A Spanish model pronounces by rule those that its lexicon lacks."""
+@dataclass(frozen=True)
+class Grammar:
+    acceptor: Acceptor
+    lexicon: Lexicon
+
+    def is_closed(self, words: Iterable[str]) -> bool:
+        """True if no word can follow these, which must begin a sentence."""
+        state = 0
+        for word in words:
+            state, _ = self.acceptor.arcs[state][word]
+        return not self.acceptor.arcs[state]
+
+
+def read_grammar(model: Model, path: Path) -> Grammar:
+    """A Spanish model pronounces by rule the words that its lexicon lacks."""
     vocabulary = _Vocabulary(model)
-    g, labels = acceptor_fst(read_jsgf(path, spell=vocabulary.spell))
-    words = list(map(str, labels))
-    phones = [sum(map(len, vocabulary.lexicon[word])) for word in words]
-    if sum(phones[label] for label in g.arcs["input"].tolist()) > MOST_PHONES:
+    acceptor, lexicon = read_jsgf(path, spell=vocabulary.spell), vocabulary.lexicon
+    phones = {word: sum(map(len, variants)) for word, variants in lexicon.words.items()}
+    if sum(phones[str(word)] for leaving in acceptor.arcs for word in leaving) > MOST_PHONES:
         raise HybridError(
             f"{path}: the grammar is too large to compile: written out, it has over "
             f"{MOST_PHONES:,} phones; use its long lists in fewer places"
         )
-    pronouncer = Pronouncer(vocabulary.lexicon, model.phones, LangOptions().silence_probability)
-    return grammar_hclg(model.hmm, pronouncer, g, labels), words
+    return Grammar(acceptor, lexicon)
+
+
+def grammar_graph(model: Model, grammar: Grammar) -> tuple[Fst, list[str]]:
+    """HCLG and its words."""
+    g, labels = acceptor_fst(grammar.acceptor)
+    pronouncer = Pronouncer(grammar.lexicon, model.phones, LangOptions().silence_probability)
+    return grammar_hclg(model.hmm, pronouncer, g, labels), list(map(str, labels))
+
+
+def phrase_ngrams(model: Model, phrases: Iterable[str]) -> tuple[Ngrams, Lexicon]:
+    """A bigram that favours the phrases but allows their words in any order, as Vosk's does.
+
+    `[unk]` is any one phone, and so can stand in for any speech.
+    """
+    vocabulary = _Vocabulary(model)
+    lexicon = vocabulary.lexicon
+
+    def spell(token: str) -> list[str]:
+        if token != OTHER:
+            return vocabulary.spell(token)
+        lexicon.words[OTHER] = {(p,): OTHER_PHONE for p in model.phones[FIRST_SPEECH_PHONE:]}
+        return [OTHER] * 5
+
+    sentences = [[word for token in phrase.split() for word in spell(token)] for phrase in phrases]
+    if not lexicon.words:
+        raise HybridError("the list of phrases has no words")
+    return estimate(list(filter(None, sentences)), order=2), lexicon
 
 
 def _pronouncer(model: Model, lexicon: Lexicon) -> Pronouncer:

@@ -1,6 +1,8 @@
-"""Transcribing audio files."""
+"""Transcribing audio, from files or as it comes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,10 +14,23 @@ from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.lm.rescorer import Rescored, Rescorer
 from hybrid.model import member_folders, model_folder, refuse_combination
+from hybrid.search.beam import Search
+from hybrid.search.determinise import word_lattice
 from hybrid.search.lattice import Lattice
-from hybrid.transcript import Alternative, HeardWord, Transcript, joined
+from hybrid.streaming import LONGEST, PATIENCE, GraphListener, Stream
+from hybrid.transcript import (
+    Alternative,
+    HeardWord,
+    Transcript,
+    Word,
+    joined,
+    others_merged,
+    timed_words,
+)
 
 UTTERANCES_AT_ONCE = 32
+Found = tuple[list[Decoded], int, float]
+"""What each model made of some utterances, the index of one, and the second when it starts."""
 Heard = tuple[list[HeardWord], list[Alternative], Lattice]
 
 
@@ -80,7 +95,9 @@ class Recognizer(Decoder):
             fronts = [member.front for member in self._members if member.model.front]
             for member in self._members + fronts:
                 member.use_graph(*ngram_graph(member.model, ngrams, lexicon))
-        self.words, self.graph, rescorer = first.words, first.graph, None
+        rescorer = None
+        if inner:
+            self.words, self.graph = first.words, first.graph
         if others := given if grammar or lm else _by_kind(language_models(self.folder)) | given:
             own = ngrams if lm else own_ngrams(first.folder)
             rescorer = Rescorer(self.words, own, list(others.values()))
@@ -99,7 +116,7 @@ class Recognizer(Decoder):
     def _heard(self, decodes: list[Decoded], index: int, start: float, nbest: int) -> Heard:
         if not (combination := self._combination):
             (decoded,) = decodes
-            words = self.heard_words(decoded, index, start)
+            words = others_merged(self.heard_words(decoded, index, start))
             return words, self.alternatives(decoded, index, nbest), decoded.lattices[index]
         found = [Rescored(decoded.lattices[index], decoded.weights) for decoded in decodes]
         verdict = combination.verdict(combination.rescored(found))
@@ -113,12 +130,70 @@ class Recognizer(Decoder):
 
         A long recording is cut at its pauses, and read a little at a time.
         """
+
+        def found() -> Iterator[Found]:
+            for starts, sounds, rate in _batches(Path(audio), channel, self.detector):
+                decodes = [each.final_pass(_features(each, sounds, rate)) for each in self._members]
+                yield from ((decodes, index, start) for index, start in enumerate(starts))
+
+        return self.transcript(found(), nbest)
+
+    def transcript(self, found: Iterable[Found], nbest: int) -> Transcript:
         heard, texts, lattices = [], [Alternative("", 1.0)], {}
-        for starts, sounds, rate in _batches(Path(audio), channel, self.detector):
-            decodes = [each.final_pass(_features(each, sounds, rate)) for each in self._members]
-            for index, start in enumerate(starts):
-                if not self._strict or any(each.paths[index].complete for each in decodes):
-                    words, others, lattices[start] = self._heard(decodes, index, start, nbest)
-                    heard.append(words)
-                    texts = joined(texts, others, nbest)
+        for decodes, index, start in found:
+            if not self._strict or any(each.paths[index].complete for each in decodes):
+                words, others, lattices[start] = self._heard(decodes, index, start, nbest)
+                heard.append(words)
+                texts = joined(texts, others, nbest)
         return Transcript([words for words in heard if words], texts, lattices)
+
+    def with_phrases(self, phrases: Iterable[str]) -> "Recognizer":
+        """One that shares this model, and hears only the words of `phrases`."""
+        from hybrid.grammar import ngram_graph, phrase_ngrams
+
+        refuse_combination(self.folder)
+        graph, other = ngram_graph(self.model, *phrase_ngrams(self.model, phrases)), copy(self)
+        other.use_graph(*graph)
+        other.grammar, other._members, other._combination, other._strict = (
+            None,
+            [other],
+            None,
+            False,
+        )
+        return other
+
+    def stream(
+        self, rate: int = 8000, patience: float = PATIENCE, nbest: int = 5
+    ) -> Stream[Transcript]:
+        """For live audio at `rate`. After `patience` seconds without speech it gives no words."""
+        return Stream(self.model, partial(_LiveUtterance, self, nbest), rate, patience)
+
+
+class _LiveUtterance(GraphListener):
+    def __init__(self, recognizer: Recognizer, nbest: int, start: float) -> None:
+        self._recognizer, self._nbest, model = recognizer, nbest, recognizer.model
+        search = Search(recognizer.graph, model.hmm.pdf_of, model.tuning.lattice_beam)
+        search.start(model.tuning.beam, model.tuning.searching(False))
+        super().__init__(search, model.hmm, start)
+
+    def words(self) -> list[Word]:
+        path = self.search.leading_path()
+        names, spans = self._recognizer.names(path.words), self.hmm.word_spans(path.alignment)
+        return others_merged(timed_words(names, spans, self.start))
+
+    def closed_result(self) -> Transcript | None:
+        """Long speech is divided at a short pause too, rather than cut within a word."""
+        path, grammar = self.search.best_path(), self._recognizer.grammar
+        if grammar:
+            is_over = path.complete and grammar.is_closed(self._recognizer.names(path.words))
+        else:
+            is_over = self.spoken() > LONGEST // 2
+        return self.result(True, True) if is_over else None
+
+    def result(self, has_speech: bool, is_whole: bool) -> Transcript:
+        if not has_speech:
+            return self._recognizer.transcript([], self._nbest)
+        tuning, states = self._recognizer.model.tuning, self.search.state_lattice()
+        lattice = word_lattice(states, tuning.searching(False), tuning.lattice_beam)
+        decoded = Decoded.picked([lattice], tuning.picking(False), tuning.mbr)
+        return self._recognizer.transcript([([decoded], 0, self.start)], self._nbest)

@@ -1,9 +1,9 @@
 """Words, with the times when they were said."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from hybrid.arrays import Ints
 from hybrid.features.spectral import FRAME_SECONDS
@@ -11,6 +11,8 @@ from hybrid.features.spectral import FRAME_SECONDS
 if TYPE_CHECKING:
     from hybrid.search.lattice import Lattice
 
+OTHER = "[unk]"
+"""In a list of phrases, and in what is heard with one: any other speech."""
 CUE_CHARACTERS, CUE_SECONDS = 42, 6.0
 """The most of one subtitle."""
 
@@ -59,6 +61,18 @@ def timed_words(words: list[str], spans: Ints, offset: float = 0) -> list[Word]:
     """A path cut off in mid-word can have one word more, or one fewer, than it has `spans`."""
     times = (offset + FRAME_SECONDS * spans).round(2).tolist()
     return [Word(word, *span) for word, span in zip(words, times, strict=False)]
+
+
+AnyWord = TypeVar("AnyWord", bound=Word)
+
+
+def others_merged(words: list[AnyWord]) -> list[AnyWord]:
+    """A run of `[unk]` becomes one."""
+    merged: list[AnyWord] = []
+    for word in words:
+        continues = merged and merged[-1].word == word.word == OTHER
+        merged.append(replace(merged.pop(), end=word.end) if continues else word)
+    return merged
 
 
 def joined(before: list[Alternative], after: list[Alternative], most: int) -> list[Alternative]:

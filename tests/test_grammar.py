@@ -8,7 +8,7 @@ import pytest
 from hybrid import Recognizer
 from hybrid.audio import read_audio, resample
 from hybrid.errors import HybridError
-from hybrid.grammar import grammar_graph
+from hybrid import grammar as grammars
 from hybrid.lang.lexicon import Lexicon
 from hybrid.model import Model
 from tests.support import ROOT, hybrid, refusal, write, write_wav
@@ -85,6 +85,10 @@ def test_another_language_has_only_its_lexicon(foreign_model, grammar):
         Recognizer(foreign_model, grammar=grammar("two | proximo"))
     with pytest.raises(HybridError, match=r':4: .*"dos"'):
         Recognizer(foreign_model, grammar=grammar("two | dos"))
+
+
+def grammar_graph(model, path):
+    return grammars.grammar_graph(model, grammars.read_grammar(model, path))
 
 
 def listing(words):

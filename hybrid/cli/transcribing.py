@@ -74,8 +74,9 @@ def transcribe(arguments: Namespace) -> None:
         arguments.model, arguments.grammar, arguments.detector, arguments.speaker,
         arguments.lm, arguments.rescore,
     )  # fmt: skip
+    words = recognizer.words  # A model without a graph is refused before any file is read.
     if arguments.lattices:
-        _start_lattices(arguments.lattices, recognizer.words)
+        _start_lattices(arguments.lattices, words)
     hear = partial(recognizer.transcribe, channel=arguments.channel, nbest=arguments.nbest or 1)
     names = _names(arguments.audio)
     for file, transcript in each_file(hear, arguments.audio):

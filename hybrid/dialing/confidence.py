@@ -64,6 +64,9 @@ class Evidence(NamedTuple):
         spans = hmm.word_spans(path.alignment) // hmm.step_frames
         words = [np.arange(*span) for span in starts.searchsorted(spans)]
         phones = np.concatenate(words[request])
+        # How long the line was quiet before and after says nothing of the request.
+        idle = np.delete(path.alignment, slice(spans[0, 0], spans[-1, 1]))
+        graph_cost = path.graph_cost - hmm.transition_costs[idle[hmm.stays[idle]]].sum(dtype=float)
         shortfalls = [
             by_phone[phones].mean(),
             max(by_phone[word].mean() for word in words[request]),
@@ -73,7 +76,7 @@ class Evidence(NamedTuple):
             [
                 *np.sqrt(np.maximum(shortfalls, 0)),
                 np.mean(frames[phones] == hmm.states_per_phone.max()),
-                np.sqrt(max(path.graph_cost + handicap, LEAST_SURPRISE)),
+                np.sqrt(max(graph_cost + handicap, LEAST_SURPRISE)),
                 -np.log(max(over_silence[phones].mean(), 1) / 10),
                 *np.log(
                     [len(phones), frames[phones].mean(), 1 + sum(map(len, words)) - len(phones)]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from hybrid.dialing.contacts import Contact
 from hybrid.dialing.names import Rank, Words, spoken_forms
@@ -35,6 +35,7 @@ class Directory:
             phones = next(iter(pronounce(word)), ())
             return "".join(symbols.setdefault(phone, chr(len(symbols))) for phone in phones)
 
+        self._sound_of = likeliest
         sounds: dict[Words, Sound] = {}
         self._claims: dict[Sound, dict[int, Rank]] = defaultdict(dict)
         for index, contact in enumerate(self.contacts):
@@ -53,6 +54,17 @@ class Directory:
         best = max(claims.values())
         winners = [self.contacts[index] for index, rank in claims.items() if rank == best]
         return Form(tuple(winners), whole=best > Rank.PARTIAL)
+
+    @cached_property
+    def _beginnings(self) -> set[Sound]:
+        """What a caller may have said at a pause within a name."""
+        sounds = (list(map(self._sound_of, words)) for words in self.forms)
+        return {"".join(said[:count]) for said in sounds for count in range(1, len(said))}
+
+    def is_full_name(self, words: Words) -> bool:
+        """True of a whole name that no other begins with."""
+        sound = "".join(map(self._sound_of, words))
+        return self.forms[words].whole and sound not in self._beginnings
 
     def sound_alikes(self) -> list[tuple[Contact, ...]]:
         """Groups of contacts whose whole names or aliases are at most one phone apart.

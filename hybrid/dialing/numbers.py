@@ -19,6 +19,8 @@ VALUES = {
     "cien": 100,
     "mil": 1000,
 }
+OPEN_ENDED = {*TENS, *HUNDREDS, "mil"}
+"""After these, further words can change a number's digits without adding any."""
 REPEATS = {"doble": 2, "triple": 3}
 SIGNS = {"más": "+", "extensión": ",", "interno": ",", "anexo": ","}
 JOINED_AFTER_PAUSE = [0.1, 0.45], [0.98, 0.03]

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from hybrid.errors import HybridError, did_you_mean
 
-EXTENSION = r"\d{1,5}|,\d{1,6}"
+LONGEST_EXTENSION = 6
+EXTENSION = rf"\d{{1,5}}|,\d{{1,{LONGEST_EXTENSION}}}"
 """A short number, or one that the caller says is an extension."""
 IMPOSSIBLE, UNASSIGNED, USUAL, TOLL_FREE = 0.02, 0.1, 1, 10
 """How readily callers say a number of the wrong length, one in a range that is not in use, and so
@@ -61,6 +62,13 @@ class Policy:
             numbers.PhoneNumberType.TOLL_FREE: TOLL_FREE,
         }
         return kinds.get(numbers.number_type(parsed), USUAL)
+
+    def is_complete(self, dial_string: str) -> bool:
+        """True of a number of the region that cannot be the start of a longer one."""
+        if not self.region or "," in dial_string or len(dial_string) <= LONGEST_EXTENSION:
+            return False
+        longer = (dial_string + "5" * count for count in range(1, 6))
+        return all(self._plausibility(number) == IMPOSSIBLE for number in longer)
 
     def settle(self, readings: dict[str, float]) -> dict[str, float]:
         """The readings of the same words that may be dialled, with their new probabilities.

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import scipy.fft
 
-from hybrid.arrays import Floats, kernel
+from hybrid.arrays import Floats, Ints, kernel
 from hybrid.errors import HybridError
 from hybrid.settings import FeatureOptions
 
@@ -37,19 +37,29 @@ def _window_frames(signal: Floats, shift: int, window: Floats, frames: Floats) -
 
 
 @kernel
-def _scale_and_dither(samples: Floats, noise: Floats, level: float, signal: Floats) -> None:
-    for start in range(0, len(samples), len(noise)):
-        source, target = samples[start : start + len(noise)], signal[start : start + len(noise)]
+def _scale_and_dither(
+    samples: Floats, noise: Floats, offset: int, level: float, signal: Floats
+) -> None:
+    for start in range(-(offset % len(noise)), len(samples), len(noise)):
+        first, end = max(start, 0), start + len(noise)
+        source, added, target = samples[first:end], noise[first - start :], signal[first:end]
         for i in range(len(source)):
-            target[i] = source[i] * np.float32(FULL_SCALE) + noise[i] * np.float32(level)
+            target[i] = source[i] * np.float32(FULL_SCALE) + added[i] * np.float32(level)
 
 
 @kernel
-def _power(spectrum: Floats, power: Floats) -> None:
-    """`spectrum` holds real and imaginary parts in turn."""
-    for t in range(len(power)):
-        for k in range(power.shape[1]):
-            power[t, k] = spectrum[t, 2 * k] ** 2 + spectrum[t, 2 * k + 1] ** 2
+def _filter(spectra: Floats, filters: Floats, spans: Ints, energies: Floats) -> None:
+    """`spectra` holds real and imaginary parts in turn, and so each weight of `filters` is twice.
+
+    Unlike a matrix product, it gives a frame the same bits whatever other frames come with it.
+    """
+    for t in range(len(energies)):
+        for band in range(len(filters)):
+            first, end = spans[band, 0], spans[band, 1]
+            parts, weights, total = spectra[t, first:end], filters[band, first:end], np.float32(0)
+            for k in range(len(parts)):
+                total += weights[k] * parts[k] * parts[k]
+            energies[t, band] = max(total, np.float32(TINY))
 
 
 def _mel(hertz: Floats) -> Floats:
@@ -57,15 +67,18 @@ def _mel(hertz: Floats) -> Floats:
 
 
 @cache
-def _mel_filters(options: FeatureOptions, rate: int, fft_size: int) -> Floats:
-    """Triangular filters (fft_size / 2, mel_bins), evenly spaced in mels."""
+def _mel_filters(options: FeatureOptions, rate: int, fft_size: int) -> tuple[Floats, Ints]:
+    """Triangular filters (mel_bins, fft_size), evenly spaced in mels, and where each lies."""
     high = options.high_hz if options.high_hz > 0 else rate / 2 + options.high_hz
     if not options.low_hz < high <= rate / 2:
         raise HybridError(f"features.high_hz must lie between low_hz and {rate // 2} Hz")
     bins = _mel(np.arange(fft_size // 2) * rate / fft_size)
     low_mel, high_mel = _mel(np.array([options.low_hz, high]))
     corners, step = np.linspace(low_mel, high_mel, options.mel_bins + 2, retstep=True)
-    return np.maximum(1 - np.abs(bins[:, None] - corners[1:-1]) / step, 0).astype(np.float32)
+    filters = np.maximum(1 - np.abs(bins - corners[1:-1, None]) / step, 0).repeat(2, axis=1)
+    widths = -(-(filters > 0).sum(axis=1) // 16) * 16  # whole vector registers
+    firsts = np.minimum((filters > 0).argmax(axis=1), fft_size - widths)
+    return filters.astype(np.float32), np.column_stack([firsts, firsts + widths])
 
 
 @cache
@@ -81,12 +94,13 @@ def _liftered_dct(mel_bins: int, cepstra: int) -> Floats:
     return (dct * (1 + LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / LIFTER))).astype(np.float32)
 
 
-def _signal(samples: Floats, options: FeatureOptions) -> tuple[Floats, int, int]:
+def _signal(samples: Floats, options: FeatureOptions, offset: int = 0) -> tuple[Floats, int, int]:
     """At the scale of 16-bit audio and dithered, with the shift and the length of its frames."""
     rate = options.sample_rate
     assert rate is not None
     signal = np.empty(len(samples), np.float32)
-    _scale_and_dither(np.ascontiguousarray(samples, np.float32), DITHER, options.dither, signal)
+    samples = np.ascontiguousarray(samples, np.float32)
+    _scale_and_dither(samples, DITHER, offset, options.dither, signal)
     return signal, int(rate * FRAME_SECONDS), int(rate * WINDOW_SECONDS)
 
 
@@ -99,20 +113,21 @@ def log_energy(samples: Floats, options: FeatureOptions, floor: float) -> Floats
     return np.log(np.maximum(length * frames.var(axis=1), max(floor, TINY)))
 
 
-def fbank(samples: Floats, options: FeatureOptions) -> Floats:
-    """Log-mel energies (frames, mel_bins) of `samples`, whose full scale is 1."""
-    signal, shift, length = _signal(samples, options)
+def fbank(samples: Floats, options: FeatureOptions, offset: int = 0) -> Floats:
+    """Log-mel energies (frames, mel_bins) of `samples`, whose full scale is 1.
+
+    They start `offset` samples into their recording.
+    """
+    signal, shift, length = _signal(samples, options, offset)
     fft_size = 1 << (length - 1).bit_length()
-    filters = _mel_filters(options, options.sample_rate, fft_size)
+    filters, spans = _mel_filters(options, options.sample_rate, fft_size)
     energies = np.empty((max(0, 1 + (len(signal) - length) // shift), options.mel_bins), np.float32)
-    frames = np.zeros((BLOCK_FRAMES, fft_size), np.float32)
-    power = np.empty((BLOCK_FRAMES, fft_size // 2), np.float32)
+    frames = np.zeros((min(BLOCK_FRAMES, len(energies)), fft_size), np.float32)
     for start in range(0, len(energies), BLOCK_FRAMES):
         block = energies[start : start + BLOCK_FRAMES]
         _window_frames(signal[start * shift :], shift, _povey_window(length), frames[: len(block)])
-        _power(scipy.fft.rfft(frames[: len(block)]).view(np.float32), power[: len(block)])
-        np.matmul(power[: len(block)], filters, out=block)
-    return np.log(np.maximum(energies, TINY))
+        _filter(scipy.fft.rfft(frames[: len(block)]).view(np.float32), filters, spans, block)
+    return np.log(energies, out=energies)
 
 
 def mfcc(samples: Floats, options: FeatureOptions) -> Floats:

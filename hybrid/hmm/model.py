@@ -113,11 +113,14 @@ class Hmm:
 
     def word_spans(self, alignment: Ints) -> Ints:
         """(words, 2): the first frame of each word of an utterance, and the one after its last."""
-        phones, positions = np.divmod(self.marked_phone_of[alignment], POSITIONS)
-        opens = self.opens_phone[alignment] & ((positions == BEGIN) | (positions == ALONE))
-        edges = np.append(np.flatnonzero(opens), len(alignment))
-        spans = np.column_stack([edges[:-1], edges[1:]])[phones[edges[:-1]] != SILENCE]
-        return spans * self.step_frames
+        edges = np.append(np.flatnonzero(self._opens_word_or_pause[alignment]), len(alignment))
+        words = np.flatnonzero(self.marked_phone_of[alignment[edges[:-1]]] // POSITIONS != SILENCE)
+        return edges[words[:, None] + (0, 1)] * self.step_frames
+
+    @cached_property
+    def _opens_word_or_pause(self) -> Bools:
+        """By transition id."""
+        return self.opens_phone & np.isin(self.marked_phone_of % POSITIONS, (BEGIN, ALONE))
 
     def by_frame(self, alignment: Ints) -> Ints:
         """A transition id for each frame, from one for each step."""

@@ -48,6 +48,9 @@ class Hypothesis:
         return self.graph_cost - acoustic + weights.word_penalty * len(self.words)
 
 
+NO_PATH = Hypothesis(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, 0, False)
+
+
 class Search:
     """One search at a time over one graph: `start`, `advance` by each block, then `best_path`."""
 
@@ -132,28 +135,35 @@ class Search:
 
     def best_path(self) -> Hypothesis:
         if self._begin == self._end:
-            return Hypothesis(np.empty(0, np.int32), np.empty(0, np.int32), np.inf, 0, False)
+            return NO_PATH
         endings, costs, complete = self._endings()
-        best, room = int(costs.argmin()), np.empty(self._end, np.int32)
-        tokens = self._memory.tokens
-        path = tokens.take(room[trace_back(tokens, self._begin + best, room) :])
+        return self._path(best := int(costs.argmin()), endings[best], complete)
+
+    def leading_path(self) -> Hypothesis:
+        """The best so far, whether or not it could end here."""
+        costs = self._memory.tokens["cost"][self._begin : self._end]
+        return self._path(int(costs.argmin()), 0, complete=False) if len(costs) else NO_PATH
+
+    def _path(self, active: int, ending: float, complete: bool) -> Hypothesis:
+        tokens, room = self._memory.tokens, np.empty(self._end, np.int32)
+        path = tokens.take(room[trace_back(tokens, self._begin + active, room) :])
         arcs = self._fst.arcs.take(path["arc"])
         alignment, words = (arcs[side][arcs[side] != EPSILON] for side in ("input", "output"))
-        graph_cost = float(arcs["cost"].sum(dtype=np.float64) + endings[best])
+        graph_cost = float(arcs["cost"].sum(dtype=np.float64) + ending)
         log_likelihood = float(path["log_likelihood"].sum(dtype=np.float64))
         return Hypothesis(alignment, words, graph_cost, log_likelihood, complete)
 
     def state_lattice(self) -> StateLattice:
-        """Of the frames so far. It ends the search."""
+        """Of the frames so far."""
         if self._begin == self._end:
             return StateLattice(np.array([(0, 1, 0, EPSILON, EPSILON, 0, 0)], LINK), False)
         endings, costs, complete = self._endings()
         excess = costs - costs.min()
         last_states = self._memory.tokens["state"][self._begin : self._end]
         closing = last_states[excess <= self._lattice_beam]
-        kept, self._memory.lost[0] = sweep(*self._written(), excess, self._lattice_beam)
-        self._begin = self._end = kept
-        tokens, losers = self._written()
+        tokens, losers = (part.view(np.byte).copy().view(TOKEN) for part in self._written())
+        kept, lost = sweep(tokens, losers, excess, self._lattice_beam)
+        tokens, losers = tokens[:kept], losers[:lost]
         count_frames(tokens, self._fst.arcs, frames := np.empty(kept, np.int32))
         lasts = np.flatnonzero(frames == frames[-1])
         lasts = lasts[np.isin(tokens["state"][lasts], closing)]

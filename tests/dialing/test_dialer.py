@@ -13,37 +13,9 @@ from hybrid import Contact, Dialer, HybridError, Phone
 from hybrid.audio import read_audio, resample
 from hybrid.dialing import graph
 from hybrid.dialing.addressbook import read_contacts
-from hybrid.lang.numerals import BELOW_THIRTY
 from hybrid.model import SHIPPED
-from tests.support import ROOT, hybrid, refusal, write, write_wav
-
-DIGIT = "|".join(BELOW_THIRTY[:10])
-
-
-def said(pattern):
-    """The audio file and the groups of each training line that matches."""
-    lines = (
-        line.split(" ", 1) for line in (ROOT / "data/train/text").read_text("utf-8").splitlines()
-    )
-    return [
-        (ROOT / f"data/audio/{key.split('-')[0]}/{key}.opus", *match.groups())
-        for key, text in lines
-        if (match := re.fullmatch(pattern, text)) and key[0] in "ep"
-    ]
-
-
-def digits(words):
-    return "".join(str(BELOW_THIRTY.index(word)) for word in words.split())
-
-
-STRINGS = [
-    (audio, digits(w))
-    for audio, w in said(rf"[a-zú ]*?((?:(?:{DIGIT}) ?){{6,}})")
-    if len(digits(w)) != 10
-]
-PLAIN, NAME = said(r"\w+ (?:a|con) (\w+ \w+ \w+)")[0]
-AT_WORK, WORKER = said(r"\w+ (?:a|con) (\w+ \w+(?: \w+)?) (?:a la oficina|al trabajo).*")[0]
-PHONES = Phone("5511111111", "cell"), Phone("5522222222", "work", "12")
+from tests.calls import AT_WORK, DIGIT, NAME, PHONES, PLAIN, STRINGS, WORKER, digits, said
+from tests.support import hybrid, refusal, write, write_wav
 
 
 @pytest.fixture(scope="module")
