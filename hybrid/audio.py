@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -130,16 +130,16 @@ def _frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.Au
         raise HybridError(f"it is cut short or damaged: {missing}; get a whole copy")
 
 
-def _decode(path: Path) -> Iterator[av.AudioFrame]:
+def _decode(path: Path, live: BinaryIO | None) -> Iterator[av.AudioFrame]:
     """Blocks of interleaved floats. Those of several channels are long, to compare them on."""
-    piped = read_bytes(path) if _is_special(path) else b""
+    piped = read_bytes(path) if not live and _is_special(path) else b""
     try:
-        with _open(path, piped) as container:
+        with av.open(live, "r", options=_OPTIONS) if live else _open(path, piped) as container:
             stream = _checked_stream(container)
             if stream.rate and stream.channels:
                 _check_shape(stream.rate, stream.channels)
             size = 1 << 16 if stream.channels <= 1 else (1 << 21) // stream.channels
-            convert = av.AudioResampler(format="flt", frame_size=size)
+            convert = av.AudioResampler(format="flt", frame_size=0 if live else size)
             for frame in _frames(container, stream):
                 yield from convert.resample(frame)
             yield from convert.resample(None)
@@ -199,9 +199,14 @@ def _mono(blocks: Iterator[Floats]) -> Iterator[Floats]:
             yield block @ _mixing_weights(scatter)
 
 
-def read_blocks(path: Path, channel: int | None = None) -> tuple[Iterator[Floats], int]:
-    """Samples with full scale at 1, and their rate. Channels are mixed unless one is picked."""
-    frames = _decode(path)
+def read_blocks(
+    path: Path, channel: int | None = None, live: BinaryIO | None = None
+) -> tuple[Iterator[Floats], int]:
+    """Samples with full scale at 1, and their rate. Channels are mixed unless one is picked.
+
+    An unbuffered pipe that is `live` is decoded as it fills, and `path` only names it.
+    """
+    frames = _decode(path, live)
     if (first := next(frames, None)) is None:
         return iter([np.empty(0, np.float32)]), 48000  # any rate suits no samples
     blocks = (_samples(path, frame, channel) for frame in chain([first], frames))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from shutil import get_terminal_size
 
 
 def say(message: str) -> None:
@@ -11,6 +12,13 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+def show_status(text: str) -> None:
+    """On a terminal, in place of the last. A line that wrapped could not be wiped."""
+    if sys.stderr.isatty():
+        fitting = text[1 - get_terminal_size().columns :]
+        print(f"\r\x1b[K{fitting}", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

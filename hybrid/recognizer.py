@@ -154,12 +154,8 @@ class Recognizer(Decoder):
         refuse_combination(self.folder)
         graph, other = ngram_graph(self.model, *phrase_ngrams(self.model, phrases)), copy(self)
         other.use_graph(*graph)
-        other.grammar, other._members, other._combination, other._strict = (
-            None,
-            [other],
-            None,
-            False,
-        )
+        other.grammar, other._strict = None, False
+        other._members, other._combination = [other], None
         return other
 
     def stream(

@@ -4,7 +4,7 @@ The rules are applied at frames that depend on the sound alone, and to nothing l
 network has seen there. So the sizes of the chunks change only when a result is handed over.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from math import ceil
 from typing import Generic, Protocol, TypeVar
 
@@ -24,9 +24,12 @@ from hybrid.search.scores import Scores
 from hybrid.transcript import Word
 
 PATIENCE = 5.0
-"""In seconds: how long a stream waits for anybody to speak. The rest are in frames."""
+"""In seconds: how long a stream waits for anybody to speak."""
 SHORT_PAUSE, LONG_PAUSE = 25, 180
-"""What ends an utterance that nothing can follow, and any other. The look-ahead adds to both."""
+"""What ends an utterance that nothing can follow, and any other. The look-ahead adds to both.
+
+These and the rest are in frames.
+"""
 LONGEST_PAUSE = 500
 """This ends it even if the detector hears somebody talk on."""
 LOOK_AGAIN = 30
@@ -80,9 +83,8 @@ def streaming_network(model: Model) -> NetworkModel:
 class Stream(Generic[Result]):
     """One caller's audio. It may hold any number of utterances, and serves one thread at a time.
 
-    >>> for chunk in microphone:
-    ...     for call in stream.feed(chunk):
-    ...         print(call.number)
+    >>> for call in dialer.stream(16000).results(chunks):
+    ...     print(call.number)
     """
 
     def __init__(
@@ -187,6 +189,12 @@ class Stream(Generic[Result]):
             if len(taken) == steps and (final := self._endpoint()) is not None:
                 finals.append(final)
         return finals
+
+    def results(self, chunks: Iterable[Chunk]) -> Iterator[Result]:
+        """Feeds `chunks` as they are needed, and finishes when there are no more."""
+        for chunk in chunks:
+            yield from self.feed(chunk)
+        yield self.finish()
 
     @property
     def partial(self) -> list[Word]:

@@ -2,10 +2,13 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 from hybrid.cli.files import each_file
+from hybrid.cli.live import from_microphone, from_pipe
 from hybrid.console import warn
 from hybrid.dialing.decision import Call, Candidate, Hearing, decide
 from hybrid.dialing.dialer import Dialer
@@ -16,9 +19,10 @@ from hybrid.parallel import map_with_progress
 THRESHOLDS = 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 WORST_CALLS = 10
 CANDIDATES_SHOWN = 5
+STANDARD_INPUT = Path("-")
 
 
-def _dialer(arguments: Namespace) -> Dialer:
+def dialer_of(arguments: Namespace) -> Dialer:
     options = ("model", "grammar", "pronunciations", "region", "allow", "threshold")
     given = {name: value for name in options if (value := getattr(arguments, name)) is not None}
     return Dialer(arguments.contacts, **given)
@@ -39,17 +43,36 @@ def _summary(call: Call) -> str:
     return f'{call.status}: "{call.text}"' if call.text else call.status
 
 
+def _check_source(arguments: Namespace) -> None:
+    is_piped = STANDARD_INPUT in arguments.audio
+    if arguments.mic == bool(arguments.audio) or (is_piped and len(arguments.audio) > 1):
+        raise HybridError("give audio files, or - for standard input, or --mic")
+    if arguments.rate and not is_piped:
+        raise HybridError("--rate is for bare samples on standard input; a file tells its own")
+    if arguments.channel and (arguments.mic or arguments.rate):
+        raise HybridError("--channel needs audio with a header")
+
+
 def dial(arguments: Namespace) -> None:
-    dialer = _dialer(arguments)
-    for file, call in each_file(partial(dialer.dial, channel=arguments.channel), arguments.audio):
+    _check_source(arguments)
+    dialer = dialer_of(arguments)
+    calls: Iterable[tuple[Path, Call]]
+    if arguments.mic:
+        calls = [(Path("microphone"), from_microphone(dialer, arguments.patience))]
+    elif arguments.audio == [STANDARD_INPUT]:
+        calls = ((STANDARD_INPUT, call) for call in from_pipe(dialer, arguments))
+    else:
+        calls = each_file(partial(dialer.dial, channel=arguments.channel), arguments.audio)
+    for file, call in calls:
         if arguments.json:
-            print(json.dumps({"file": str(file)} | asdict(call), ensure_ascii=False))
+            line = json.dumps({"file": str(file)} | asdict(call), ensure_ascii=False)
         else:
-            print(f"{file}\t{_summary(call)}" if len(arguments.audio) > 1 else _summary(call))
+            line = f"{file}\t{_summary(call)}" if len(arguments.audio) > 1 else _summary(call)
+        print(line, flush=True)
 
 
 def evaluate(arguments: Namespace) -> None:
-    intents, dialer = read_intents(arguments.calls), _dialer(arguments)
+    intents, dialer = read_intents(arguments.calls), dialer_of(arguments)
     in_force = dialer.threshold
 
     def hear(intent: Intent) -> Hearing | None:

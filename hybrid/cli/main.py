@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--init", metavar="MODEL", help="fine-tune this network (es is the shipped one) instead")
     add("--stage", metavar="NAME", help="start here, on what earlier stages left")
     add("--stop-stage", metavar="NAME", help="stop after this stage")
+    add("--scheduler", metavar="ADDRESS", help="of a Dask cluster that shares your files")
 
     command("run", "recipe", "train, decode and compare the systems on a corpus", recipe)
     command("stages", "recipe", "list the stages that `run` would take, with their scripts", recipe)
@@ -128,11 +129,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the usual ways to ask")
     add("--model", metavar="DIR", help="a Spanish model folder (default: the one shipped)")
 
-    add = command(
-        "dial", "dialing", "turn a spoken request into a phone number", dialer
-    ).add_argument
-    add("audio", type=Path, nargs="+")
-    add("--json", action="store_true", help="a line of JSON for each file")
+    live = argparse.ArgumentParser(add_help=False, parents=[dialer])
+    live.add_argument("--patience", type=_positive, metavar="S", help="seconds to wait for speech")
+    add = command("dial", "dialing", "turn a spoken request into a phone number", live).add_argument
+    add("audio", type=Path, nargs="*", help="files, or - for live audio on standard input")
+    add("--mic", action="store_true", help="listen to the microphone for one request")
+    add("--rate", type=_positive, metavar="HZ", help="of bare 16-bit samples on standard input")
+    add("--json", action="store_true", help="a line of JSON for each call")
+    command("eagi", "asterisk", "hear a call for Asterisk, and set channel variables", live)
     add = command("evaluate", "dialing", "try the dialer on your own calls", dialer).add_argument
     add("calls", type=Path, help="CSV of audio files and the numbers intended")
     add = command("contacts", "contacts", "show how a file of contacts is read", names).add_argument
