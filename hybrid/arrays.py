@@ -1,6 +1,7 @@
 """Array types, the kernel decorator, and the index arithmetic of ragged arrays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,7 +25,12 @@ def kernel(function: Function) -> Function:
 
     flags = {"reassoc", "contract", "nsz", "arcp", "afn"}
     options = {"fastmath": flags, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    return numba.njit(cache=True, nogil=True, **options)(function)
+    compiled = numba.njit(cache=True, nogil=True, **options)(function)
+    # Before it reads its cache, numba would import its whole compiler, which takes 0.4 s. Code
+    # without reference counting runs without that, and a miss imports it anyway.
+    with suppress(AttributeError):
+        compiled._cache.load_overload = compiled._cache._load_overload
+    return compiled
 
 
 def bounds_of(sizes: ArrayLike) -> Ints:

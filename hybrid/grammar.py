@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +31,7 @@ from hybrid.transcript import OTHER
 
 MOST_PHONES = 3_000_000
 """Of all words, each counted wherever it can be said. The graph grows in proportion."""
-OTHER_PHONE = 0.01
+OTHER_PHONE = 0.03
 """The probability of each phone in speech that is none of a list's words."""
 
 
@@ -49,6 +49,14 @@ class _Vocabulary:
         self._speller, self.lexicon = Speller(self._known), Lexicon({})
 
     @cached_property
+    def _rule(self) -> Callable[[str], Pronunciations] | None:
+        """How the model says a word that its lexicon lacks."""
+        model = self._model
+        if model.text_rules.by_rule == "letters":
+            return Tokeniser(model.text_rules, model.lexicon, model.phones).pronounce
+        return (lambda word: model.sayable(pronounce_name(word))) if model.speaks_spanish else None
+
+    @cached_property
     def _by_bare(self) -> defaultdict[str, list[str]]:
         words = defaultdict(list)
         for word in self._known:
@@ -57,7 +65,9 @@ class _Vocabulary:
 
     def _by_rule(self, word: str) -> Pronunciations:
         """With those of listed words too that lack only their accents, as `pinguino` does."""
-        variants = self._model.sayable(pronounce_name(word))
+        if not self._rule:
+            return {}
+        variants = self._rule(word)
         for listed in self._by_bare[word]:
             variants = variants | self._known[listed]
         return variants
@@ -71,10 +81,7 @@ class _Vocabulary:
 
     def spell(self, token: str) -> list[str]:
         for word in (words := self._speller.words(token)):
-            variants = self._known.get(word)
-            if not variants and self._model.speaks_spanish:
-                variants = self._by_rule(word)
-            if not variants:
+            if not (variants := self._known.get(word) or self._by_rule(word)):
                 raise HybridError(f'the model cannot pronounce "{word}"{self._hint(word)}')
             self.lexicon.words[word] = variants
         return words
@@ -94,7 +101,7 @@ class Grammar:
 
 
 def read_grammar(model: Model, path: Path) -> Grammar:
-    """A Spanish model pronounces by rule the words that its lexicon lacks."""
+    """A model of Spanish or of letters pronounces by rule the words that its lexicon lacks."""
     vocabulary = _Vocabulary(model)
     acceptor, lexicon = read_jsgf(path, spell=vocabulary.spell), vocabulary.lexicon
     phones = {word: sum(map(len, variants)) for word, variants in lexicon.words.items()}
@@ -110,7 +117,7 @@ def grammar_graph(model: Model, grammar: Grammar) -> tuple[Fst, list[str]]:
     """HCLG and its words."""
     g, labels = acceptor_fst(grammar.acceptor)
     pronouncer = Pronouncer(grammar.lexicon, model.phones, LangOptions().silence_probability)
-    return grammar_hclg(model.hmm, pronouncer, g, labels), list(map(str, labels))
+    return grammar_hclg(model.topology, pronouncer, g, labels), list(map(str, labels))
 
 
 def phrase_ngrams(model: Model, phrases: Iterable[str]) -> tuple[Ngrams, Lexicon]:
@@ -160,4 +167,4 @@ def spoken_ngrams(model: Model, path: Path) -> tuple[Ngrams, Lexicon]:
 
 
 def ngram_graph(model: Model, ngrams: Ngrams, lexicon: Lexicon) -> tuple[Fst, list[str]]:
-    return build_hclg(model.hmm, _pronouncer(model, lexicon), ngrams)
+    return build_hclg(model.topology, _pronouncer(model, lexicon), ngrams)

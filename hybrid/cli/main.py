@@ -1,6 +1,8 @@
 """The `hybrid` command: its arguments, and how it ends. Commands import what they need."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -147,9 +149,13 @@ def _parser() -> argparse.ArgumentParser:
     add("model", help=MODEL)
     add("audio", type=Path, nargs="+")
     add("--grammar", type=Path, metavar="FILE", help="JSGF, in place of the language model")
-    add("--lm", type=Path, metavar="FILE", help="ARPA, in place of the language model")
+    own = "ARPA, in place of the language model; for a transducer, or a neural model's folder"
+    add("--lm", type=Path, metavar="FILE", help=own)
     rescore = "an ARPA file or a neural model's folder, to rescore with; may repeat"
     add("--rescore", type=Path, metavar="PATH", action="append", default=[], help=rescore)
+    searches = "greedy is for CTC and the transducer, and length-synchronous for the transducer"
+    add("--search", choices=["beam", "greedy", "length-synchronous"], default="beam", help=searches)
+    add("--hypotheses", type=_positive, metavar="N", help="in a transducer's beam (default: 8)")
     add("--speaker", type=Path, metavar="FILE", help="what `hybrid adapt` learnt of the voice")
     add("--format", choices=["text", "json", "ctm", "srt"], default="text")
     add("--nbest", type=_positive, metavar="N", help="the N likeliest texts, as text or json")
@@ -181,6 +187,9 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Shards already fill the cores, and threads within them would only compete.
     os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    # Libraries make many objects that last. Searching those for garbage slows each start and exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if getattr(arguments, "jobs", None):
         import_module("hybrid.parallel").set_jobs(arguments.jobs)
     try:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from hybrid.arrays import Bools, Floats
 from hybrid.hmm.model import Hmm
@@ -96,8 +95,9 @@ class Calibration:
     def in_grammar(self, evidence: Floats, is_name: Bools) -> Floats:
         """Of one call, or of many as (calls, evidence) and (calls,)."""
         numbers, names = (w[0] + evidence @ w[1:] for w in (self.numbers, self.names))
-        return expit(np.where(is_name, names, numbers))
+        return np.exp(-np.logaddexp(0, -np.where(is_name, names, numbers)))
 
     def posteriors(self, evidence: Floats, costs: Floats) -> Floats:
         faintness = evidence[..., Evidence._fields.index("faintness"), None]
-        return softmax(-np.exp(self.sharpness[0] + self.sharpness[1] * faintness) * costs, axis=-1)
+        logs = -np.exp(self.sharpness[0] + self.sharpness[1] * faintness) * costs
+        return np.exp(logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))

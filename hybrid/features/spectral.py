@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
 
 from hybrid.arrays import Floats, Ints, kernel
 from hybrid.errors import HybridError
@@ -15,7 +14,7 @@ PREEMPHASIS = 0.97
 LIFTER = 22
 FULL_SCALE = 32768
 TINY = float(np.finfo(np.float32).eps)
-BLOCK_FRAMES = 256
+BLOCK_FRAMES = 64
 """Transformed at a time: few enough to stay in the processor's cache."""
 DITHER = np.random.default_rng(0).standard_normal(1 << 16, np.float32)
 """One fixed stretch of noise, repeated, so that the same audio always gives the same features."""
@@ -78,7 +77,7 @@ def _mel_filters(options: FeatureOptions, rate: int, fft_size: int) -> tuple[Flo
     filters = np.maximum(1 - np.abs(bins - corners[1:-1, None]) / step, 0).repeat(2, axis=1)
     widths = -(-(filters > 0).sum(axis=1) // 16) * 16  # whole vector registers
     firsts = np.minimum((filters > 0).argmax(axis=1), fft_size - widths)
-    return filters.astype(np.float32), np.column_stack([firsts, firsts + widths])
+    return fft_size**2 * filters.astype(np.float32), np.column_stack([firsts, firsts + widths])
 
 
 @cache
@@ -90,7 +89,8 @@ def _povey_window(length: int) -> Floats:
 def _liftered_dct(mel_bins: int, cepstra: int) -> Floats:
     if cepstra > mel_bins:
         raise HybridError("features.cepstra cannot exceed features.mel_bins")
-    dct = scipy.fft.dct(np.eye(mel_bins), norm="ortho")[:, :cepstra]
+    dct = np.cos(np.pi / mel_bins * np.outer(np.arange(mel_bins) + 0.5, np.arange(cepstra)))
+    dct /= np.linalg.norm(dct, axis=0)
     return (dct * (1 + LIFTER / 2 * np.sin(np.pi * np.arange(cepstra) / LIFTER))).astype(np.float32)
 
 
@@ -126,7 +126,9 @@ def fbank(samples: Floats, options: FeatureOptions, offset: int = 0) -> Floats:
     for start in range(0, len(energies), BLOCK_FRAMES):
         block = energies[start : start + BLOCK_FRAMES]
         _window_frames(signal[start * shift :], shift, _povey_window(length), frames[: len(block)])
-        _filter(scipy.fft.rfft(frames[: len(block)]).view(np.float32), filters, spans, block)
+        # Unscaled, NumPy would take double precision. The filters make up for the scale.
+        spectra = np.fft.rfft(frames[: len(block)], norm="forward")
+        _filter(spectra.view(np.float32), filters, spans, block)
     return np.log(energies, out=energies)
 
 
