@@ -118,12 +118,12 @@ class Search:
     def _make_room(self) -> None:
         """Sweeps out the dead ends, and takes more memory if that frees too little."""
         active, memory = self._end - self._begin, self._memory
-        kept, lost = sweep(*self._written(), np.zeros(active), self._lattice_beam)
-        self._begin, self._end, memory.lost[0] = kept - active, kept, lost
-        if (limit := 8 * max(kept, lost)) > memory.limit:
-            tokens, losers = self._arrays(2 * limit)
-            tokens[:kept], losers[:lost] = self._written()
-            self._memory = memory._replace(tokens=tokens, losers=losers, limit=2 * limit)
+        tokens, losers = sweep(*self._written(), np.zeros(active), self._lattice_beam)
+        self._begin, self._end, memory.lost[0] = len(tokens) - active, len(tokens), len(losers)
+        if (limit := 8 * max(len(tokens), len(losers))) > memory.limit:
+            self._memory = Memory(*self._arrays(2 * limit), *memory._replace(limit=2 * limit)[2:])
+        for room, kept in zip(self._written(), (tokens, losers), strict=True):
+            room.view(np.byte)[:] = kept.view(np.byte)  # NumPy would copy field by field
 
     def _endings(self) -> tuple[Floats, Floats, bool]:
         """By active token, the cost of ending and the cost in all. Last, whether any may end."""
@@ -161,9 +161,8 @@ class Search:
         excess = costs - costs.min()
         last_states = self._memory.tokens["state"][self._begin : self._end]
         closing = last_states[excess <= self._lattice_beam]
-        tokens, losers = (part.view(np.byte).copy().view(TOKEN) for part in self._written())
-        kept, lost = sweep(tokens, losers, excess, self._lattice_beam)
-        tokens, losers = tokens[:kept], losers[:lost]
+        tokens, losers = sweep(*self._written(), excess, self._lattice_beam)
+        kept = len(tokens)
         count_frames(tokens, self._fst.arcs, frames := np.empty(kept, np.int32))
         lasts = np.flatnonzero(frames == frames[-1])
         lasts = lasts[np.isin(tokens["state"][lasts], closing)]

@@ -45,16 +45,17 @@ def _spread(tokens: Records, losers: Records, excess: Floats, beam: float, stack
 
 @kernel
 def _compact(
-    tokens: Records, losers: Records, excess: Floats, beam: float, moved_to: Ints, spared: Records
-) -> tuple[int, int]:
+    tokens: Records, losers: Records, excess: Floats, beam: float, moved_to: Ints,
+    winners: Records, spared: Records,
+) -> tuple[int, int]:  # fmt: skip
     kept = lost = 0
     for i in range(len(tokens)):
         moved_to[i] = NONE
         if excess[i] <= beam:
-            moved_to[i], tokens[kept], excess[kept] = kept, tokens[i], excess[i]
+            moved_to[i], winners[kept], excess[kept] = kept, tokens[i], excess[i]
             kept += 1
     for i in range(kept):
-        way = winner = tokens[i]
+        way = winner = winners[i]
         if winner.previous != NONE:
             winner.previous = moved_to[winner.previous]
         n, winner.loser = winner.loser, NONE
@@ -68,19 +69,19 @@ def _compact(
     return kept, lost
 
 
-def sweep(tokens: Records, losers: Records, ends: Floats, beam: float) -> tuple[int, int]:
-    """Moves to the front the tokens and losers of paths within `beam`, and counts them.
+def sweep(tokens: Records, losers: Records, ends: Floats, beam: float) -> tuple[Records, Records]:
+    """Copies of the tokens and losers of paths within `beam`.
 
     Paths end in the last tokens, each of which starts out `ends` behind. A loser's `state` becomes
     the number of its winner.
     """
     excess = np.full(len(tokens), np.inf, np.float32)
     excess[len(tokens) - len(ends) :] = ends
-    room, spared = np.empty(len(tokens) + len(losers) + 1, np.int32), np.empty_like(losers)
+    room = np.empty(len(tokens) + len(losers) + 1, np.int32)
+    winners, spared = np.empty_like(tokens), np.empty_like(losers)
     _spread(tokens, losers, excess, beam, room)
-    kept, lost = _compact(tokens, losers, excess, beam, room, spared)
-    losers[:lost] = spared[:lost]
-    return kept, lost
+    kept, lost = _compact(tokens, losers, excess, beam, room, winners, spared)
+    return winners[:kept], spared[:lost]
 
 
 @kernel
