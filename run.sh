@@ -13,6 +13,7 @@ for argument in "$@"; do
   case $argument in -h | --help) exec hybrid run --help ;; esac
 done
 
+export HYBRID_RUN=$$ # Keeps other runs out of the folder between stages too.
 scripts=$(hybrid stages "$@")
 while read -r -u 3 script name; do
   "$HYBRID_ROOT/steps/$script" ${name:+"$name"} "$@"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 
 
 class HybridError(Exception):
@@ -13,13 +14,16 @@ class HybridError(Exception):
 
 
 @contextmanager
-def needing_torch(name: str) -> Iterator[None]:
+def needing_extra(name: str, extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
         raise HybridError(
-            f"{name} needs {error.name}; install hybrid with its extra [train]"
+            f"{name} needs {error.name}; install hybrid with its extra [{extra}]"
         ) from None
+
+
+needing_torch = partial(needing_extra, extra="train")
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

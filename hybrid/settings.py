@@ -277,6 +277,29 @@ class ReportOptions:
     """Leaves audio, transcripts and the names of speakers out of `report.html`."""
 
 
+@dataclass(frozen=True)
+class ClusterOptions:
+    """Workers that each stage starts for itself, as jobs of a batch system."""
+
+    system: Literal["slurm", "sge"] | None = None
+    jobs: int = within(4, 1, 10_000)
+    cores: int = within(4, 1, 1024)
+    """Of each job, which is one process with this many threads."""
+    gigabytes: int = within(8, 1, 100_000)
+    """Of each job, on Slurm. SGE's name for memory differs by site, so it takes a directive."""
+    hours: float = within(4.0, 0.1, 10_000)
+    queue: str = ""
+    account: str = ""
+    environment: str = "smp"
+    """SGE's parallel environment for cores on one machine."""
+    directives: tuple[str, ...] = ()
+    """Further options of sbatch or qsub, such as "--qos=long"."""
+    interface: str = ""
+    """The network on which the machines reach each other, such as "ib0"."""
+    wait_minutes: float = within(60.0, 0.01)
+    """A stage stops after this long without any worker."""
+
+
 NETWORKS = {
     "dnn": NetworkOptions(width=320, epochs=10),
     "cnn": NetworkOptions(architecture="cnn"),
@@ -304,3 +327,4 @@ class Config:
     finetuned: FinetuneOptions = FinetuneOptions()
     adapt: AdaptOptions = AdaptOptions()
     experiment: ExperimentOptions = ExperimentOptions()
+    cluster: ClusterOptions = ClusterOptions()

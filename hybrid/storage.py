@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 from zipfile import BadZipFile
@@ -18,9 +19,24 @@ T = TypeVar("T")
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f"draft{os.getpid()}.{path.name}")
-    yield draft
-    draft.replace(path)
+    draft = path.with_name(f".draft{os.urandom(4).hex()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that `replacing` left when its process was killed."""
+    for draft in folder.glob(f".draft{'[0-9a-f]' * 8}.*"):
+        draft.unlink(missing_ok=True)
+
+
+def source_digest(modules: Iterable[str]) -> str:
+    """Of this package's modules, named by globs."""
+    files = sorted(path for glob in modules for path in Path(__file__).parent.glob(f"{glob}.py"))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
 @contextmanager

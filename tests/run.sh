@@ -2,7 +2,7 @@
 # Installs what it needs, then checks style, types, layering and behaviour. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export HYBRID_EXTRAS=train,dev
+export HYBRID_EXTRAS=train,cluster,dev
 . ./path.sh
 
 ruff check .

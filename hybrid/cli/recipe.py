@@ -2,6 +2,8 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from hybrid.console import say
 from hybrid.errors import HybridError
 from hybrid.recipe.config import FLAGS, Source, read_source
 from hybrid.recipe.stages import DATA, Run, open_run, recorded_corpus, recorded_sources
+
+_IN_TEAM = "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 def overrides(arguments: Namespace) -> dict[str, Any]:
@@ -37,14 +41,31 @@ def _open(arguments: Namespace, first_stage: str | None) -> Run:
         given = recorded_sources(arguments.exp)
     if (flags := Source(FLAGS, overrides(arguments))).table:
         given = [*(source for source in given if source != flags), flags]
-    return open_run(Path(corpus), given, arguments.exp, arguments.init, arguments.run_commands)
+    opened = open_run(Path(corpus), given, arguments.exp, arguments.init, arguments.run_commands)
+    return replace(opened, scheduler=arguments.scheduler)
 
 
+def _as_team(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
+    """Under torchrun the first process runs the command, and the others help it with networks."""
+
+    def run_or_help(arguments: Namespace) -> None:
+        from hybrid.nnet.team import joined
+
+        with joined(arguments.exp) as is_first:
+            if is_first:
+                command(arguments)
+
+    return run_or_help if _IN_TEAM else command
+
+
+@_as_team
 def run(arguments: Namespace) -> None:
     opened = _open(arguments, arguments.stage)
-    for each in opened.stages(arguments.stage, arguments.stop_stage):
-        opened.execute(each)
-    results(arguments)
+    chosen = opened.stages(arguments.stage, arguments.stop_stage)
+    with opened.exp.locked():
+        for each in chosen:
+            opened.execute(each)
+        _report(opened)
 
 
 def stages(arguments: Namespace) -> None:
@@ -52,18 +73,24 @@ def stages(arguments: Namespace) -> None:
         print(each.command)
 
 
+@_as_team
 def stage(arguments: Namespace) -> None:
     opened = _open(arguments, arguments.name)
     opened.execute(opened.stage_named(arguments.name))
 
 
-def results(arguments: Namespace) -> None:
+def _report(opened: Run) -> None:
     from hybrid.recipe.report import write_report
     from hybrid.recipe.results import results_table, write_results
 
-    opened = _open(arguments, "results")
-    with opened.exp.locked():
-        print("", *results_table(opened), sep="\n")
-        write_results(opened)
-        if path := write_report(opened):
-            say(f"\nThe report is in {path}")
+    print("", *results_table(opened), sep="\n")
+    write_results(opened)
+    if path := write_report(opened):
+        say(f"\nThe report is in {path}")
+
+
+def results(arguments: Namespace) -> None:
+    if not _IN_TEAM or os.environ["RANK"] == "0":
+        opened = _open(arguments, "results")
+        with opened.exp.locked():
+            _report(opened)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,8 +15,10 @@ from hybrid.errors import HybridError
 from hybrid.parallel import map_with_progress
 
 Result = TypeVar("Result")
+Outcomes = dict[Clip, Result | HybridError]
 OVERSHOOT = 0.5
 """In seconds: how far past its recording a clip may end, as in Kaldi."""
+FEWEST_SHARDS, SHARD_CLIPS = 64, 200
 
 
 def file_state(file: str) -> tuple[int, int] | None:
@@ -47,16 +50,23 @@ def _cut(clips: list[Clip]) -> Iterator[tuple[Floats, int]]:
         yield held[0][: round(min(last, end)) - first], rate
 
 
-def map_clips(
-    label: str, work: Callable[[Floats, int], Result], clips: Sequence[Clip]
-) -> list[Result | HybridError]:
-    """`work(samples, rate)` for each clip, or why it cannot be read."""
-    results: dict[Clip, Result | HybridError] = {}
+def _by_recording(clips: Sequence[Clip]) -> list[list[Clip]]:
     recordings = defaultdict(list)
     for clip in sorted(dict.fromkeys(clips), key=lambda clip: clip.start):
         recordings[clip.file, clip.channel].append(clip)
+    return list(recordings.values())
 
-    def read(parts: list[Clip]) -> None:
+
+def shards_of(clips: Sequence[Clip]) -> list[list[Clip]]:
+    """Each holds whole recordings."""
+    recordings = _by_recording(clips)
+    size = -(-len(recordings) // max(FEWEST_SHARDS, len(clips) // SHARD_CLIPS)) or 1
+    return [list(chain(*recordings[n : n + size])) for n in range(0, len(recordings), size)]
+
+
+def read_clips(work: Callable[[Floats, int], Result], clips: Sequence[Clip]) -> Outcomes[Result]:
+    results: Outcomes[Result] = {}
+    for parts in _by_recording(clips):
         while parts := [clip for clip in parts if clip not in results]:
             try:
                 if not parts[0].file:
@@ -65,6 +75,22 @@ def map_clips(
                     results[clip] = work(samples, rate)
             except HybridError as error:
                 results[next(clip for clip in parts if clip not in results)] = error
+    return results
 
-    map_with_progress(label, read, list(recordings.values()))
+
+def in_order_of(
+    clips: Sequence[Clip], shards: list[Outcomes[Result]]
+) -> list[Result | HybridError]:
+    results = {clip: result for shard in shards for clip, result in shard.items()}
     return [results[clip] for clip in clips]
+
+
+def map_clips(
+    label: str, work: Callable[[Floats, int], Result], clips: Sequence[Clip], afar: bool = False
+) -> list[Result | HybridError]:
+    """`work(samples, rate)` for each clip, or why it cannot be read."""
+
+    def read(shard: list[Clip]) -> Outcomes[Result]:
+        return read_clips(work, shard)
+
+    return in_order_of(clips, map_with_progress(label, read, shards_of(clips), afar))

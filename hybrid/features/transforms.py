@@ -51,7 +51,7 @@ def by_speaker(
         spans = map(utterances.span, utterances.shards(own, fewest=1))
         return Moments.of((utterances.frames[span] for span in spans), utterances.dim)
 
-    moments = list(map_shards(measure, utterances.speaker_ranges()))
+    moments = list(map_shards(measure, utterances.speaker_ranges(), afar=True))
     return utterances.map_with_speaker(lambda frames, speaker: transform(frames, moments[speaker]))
 
 

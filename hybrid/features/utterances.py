@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hybrid.arrays import Floats, Ints, bounds_of, ranks
-from hybrid.parallel import map_shards
+from hybrid.parallel import has_cluster, map_shards
 
 SHARD_FRAMES = 100_000
 FEWEST_SHARDS = 8
@@ -55,10 +55,13 @@ class Utterances:
     def made_by(
         cls, utterance: Callable[[int], Floats], lengths: Ints, speakers: Ints
     ) -> "Utterances":
-        """A small set is made at once. A large one calls `utterance` whenever it is read."""
+        """A small set is made at once. A large one calls `utterance` whenever it is read.
+
+        So does any set while there is a cluster, whose workers then read the frames themselves.
+        """
         bounds = bounds_of(lengths)
         shape = int(bounds[-1]), utterance(0).shape[1]
-        if shape[0] > HELD_FRAMES:
+        if shape[0] > HELD_FRAMES or has_cluster():
             return cls(LazyFrames(utterance, bounds, shape), bounds, speakers)
         held = cls(np.empty(shape, np.float32), bounds, speakers)
 

@@ -32,4 +32,7 @@ def suspicion(hmm: Hmm, gmm: DiagGmm, features: Utterances, alignment: Ints) -> 
         behind = terms.max(axis=1) - np.take_along_axis(terms, own, axis=1).max(axis=1)
         return behind.sum() / max(is_speech[terms.argmax(axis=1)].sum(), 1)
 
-    return np.concatenate(list(map_shards(lambda s: [*map(shortfall, s)], features.shards())))
+    def shortfalls(shard: range) -> list[float]:
+        return list(map(shortfall, shard))
+
+    return np.concatenate(list(map_shards(shortfalls, features.shards(), afar=True)))

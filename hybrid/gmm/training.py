@@ -5,8 +5,7 @@ Monophone, triphone, LDA+MLLT and SAT training differ only in how they start, an
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
-from operator import add
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from hybrid.graph.lexicon import Pronouncer
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tying import converted, tie_states
 from hybrid.lang.tokeniser import Token
-from hybrid.parallel import map_shards
+from hybrid.parallel import sum_shards
 from hybrid.search.align import Aligner
 from hybrid.settings import GmmOptions
 
@@ -136,14 +135,15 @@ class GmmTrainer:
         self, state: TrainingState, part: _Part, summed: Utterances | None = None
     ) -> GmmStats:
         _require_some(part.alignment)
+        gmm, pdf_of = state.gmm, state.hmm.pdf_of
 
         def gather(shard: range) -> GmmStats:
             span = part.features.span(shard)
-            frames, pdfs = part.features.frames[span], state.hmm.pdf_of[part.alignment[span]]
+            frames, pdfs = part.features.frames[span], pdf_of[part.alignment[span]]
             others = summed.frames[span] if summed else None
-            return accumulate(state.gmm, frames, pdfs, part.weights[span], others)
+            return accumulate(gmm, frames, pdfs, part.weights[span], others)
 
-        return reduce(add, map_shards(gather, part.features.shards()))
+        return sum_shards(gather, part.features.shards())
 
     def _with_new_transform(self, state: TrainingState, chosen: Ints) -> TrainingState:
         if self.method == "sat":

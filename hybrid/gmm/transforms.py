@@ -165,7 +165,7 @@ def estimate_fmllr(
     def estimate(own: range) -> Floats:
         return maximise(sum(map(gather, features.shards(own, fewest=1)), prior))
 
-    return np.stack(list(map_shards(estimate, features.speaker_ranges())))
+    return np.stack(list(map_shards(estimate, features.speaker_ranges(), afar=True)))
 
 
 def apply_fmllr(features: Utterances, transforms: Floats) -> Utterances:

@@ -50,7 +50,8 @@ def to_kaldifst(fst: Fst) -> OpenFst:
 
 def from_kaldifst(fst: OpenFst) -> Fst:
     with TemporaryDirectory() as folder:
-        kaldifst.StdConstFst(fst).write(str(path := Path(folder, "const.fst")))
+        if not kaldifst.StdConstFst(fst).write(str(path := Path(folder, "const.fst"))):
+            raise HybridError(f"{path}: it cannot be written; make room, or set TMPDIR elsewhere")
         return _from_const(memoryview(path.read_bytes())[len(_preamble(b"const")) :])
 
 

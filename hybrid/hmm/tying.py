@@ -51,6 +51,7 @@ def gather_events(hmm: Hmm, alignment: Ints, features: Utterances, weights: Floa
     """The alignment alone lists the events. Then the frames are added, a shard at a time."""
     shards = [shard for shard in features.shards() if alignment[features.span(shard)].any()]
     shape = hmm.first_root[-1], *[len(hmm.states_per_phone) * POSITIONS] * 3
+    width = 1 + 2 * features.dim + SPEAKER_GROUPS
 
     def find(shard: range) -> tuple[Ints, Ints]:
         """The keys of its events, and the place among them of each frame's, or -1."""
@@ -65,13 +66,13 @@ def gather_events(hmm: Hmm, alignment: Ints, features: Utterances, weights: Floa
     def add_up(shard: range) -> tuple[Ints, Floats]:
         (found, places), span = find(shard), features.span(shard)
         groups = features.speakers[shard].repeat(features.lengths[shard]) % SPEAKER_GROUPS
-        own = np.zeros((len(found), sums.shape[1]))
+        own = np.zeros((len(found), width))
         _add_frames(features.frames[span], places, groups, weights[span], own)
         return np.searchsorted(keys, found), own
 
-    keys = reduce(np.union1d, (found for found, _ in map_shards(find, shards)))
-    sums = np.zeros((len(keys), 1 + 2 * features.dim + SPEAKER_GROUPS))
-    for rows, own in map_shards(add_up, shards):
+    keys = reduce(np.union1d, (found for found, _ in map_shards(find, shards, afar=True)))
+    sums = np.zeros((len(keys), width))
+    for rows, own in map_shards(add_up, shards, afar=True):
         sums[rows] += own
     roots, *phones = np.unravel_index(keys, shape)
     return Events(roots, np.column_stack(phones), sums)
@@ -200,4 +201,4 @@ def converted(alignment: Ints, features: Utterances, source: Hmm, target: Hmm) -
         own = alignment[features.span(shard)]
         return target.converted(own, features.bounds_within(shard), source) if own.any() else own
 
-    return np.concatenate(list(map_shards(convert, features.shards())))
+    return np.concatenate(list(map_shards(convert, features.shards(), afar=True)))

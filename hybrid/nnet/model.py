@@ -40,6 +40,7 @@ def open_session(
 class NetworkModel:
     def __init__(self, path: Path, weights: dict[str, Floats] | None = None) -> None:
         """`weights` take the place of the file's own of those names."""
+        self._made_from = path.absolute(), weights
         wrapped = onnxruntime.OrtValue.ortvalue_from_numpy
         self._weights = {name: wrapped(array) for name, array in (weights or {}).items()}
         self._session = open_session(path, self._weights)
@@ -49,6 +50,10 @@ class NetworkModel:
             self.timing = Timing(**json.loads(described["timing"]))
         else:
             self._context = int(described["context"])
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A worker opens the file for itself."""
+        return type(self), self._made_from
 
     def prepare(self, features: Utterances, adapted: Utterances | None = None) -> Utterances:
         """`adapted` is the same speech after fMLLR, for a network that takes it."""

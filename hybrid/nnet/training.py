@@ -1,6 +1,7 @@
 """The one network training loop."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from hybrid.errors import HybridError
 from hybrid.nnet.examples import Batch
 from hybrid.nnet.muon import Muon
 from hybrid.nnet.networks import Trainable
+from hybrid.nnet.sharing import shared_loss, team_mean
+from hybrid.nnet.team import together
 from hybrid.parallel import jobs
 from hybrid.settings import NetworkOptions
 
@@ -54,8 +57,8 @@ class NetworkTrainer(Generic[Learner]):
         self.optimisers = [adam, Muon(hidden, options.weight_decay)] if hidden else [adam]
         self.epochs_done = 0
 
-    def _step(self, batch: Batch, done: float) -> float:
-        loss = self.network.loss(*(torch.as_tensor(array).to(self.device) for array in batch))
+    def _step(self, loss_of: Callable[..., Tensor], batch: Batch, done: float) -> float:
+        loss = loss_of(*(torch.as_tensor(array).to(self.device) for array in batch))
         self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT)
@@ -64,28 +67,36 @@ class NetworkTrainer(Generic[Learner]):
             optimiser.step()
         return loss.item()
 
+    def _epoch(self, draw_epoch: Callable[[np.random.Generator], Epoch]) -> float:
+        epoch, rng = self.epochs_done, np.random.default_rng([self.seed, self.epochs_done])
+        torch.manual_seed(int(rng.integers(1 << 62)))
+        self.network.to(self.device)  # A helper gets its copy on the first process's GPU.
+        for optimiser in self.optimisers:
+            optimiser.load_state_dict(optimiser.state_dict())
+        steps, loss_of = len(batches := draw_epoch(rng)), shared_loss(self.network)
+        losses = [
+            self._step(loss_of, batch, (epoch + step / steps) / self.options.epochs)
+            for step, batch in enumerate(batches)
+        ]
+        return team_mean(float(np.mean(losses)))
+
     def train(self, draw_epoch: Callable[[np.random.Generator], Epoch]) -> Iterator[float]:
         """The mean loss of each remaining epoch. Its randomness depends on its number alone."""
-        for epoch in range(self.epochs_done, self.options.epochs):
-            rng = np.random.default_rng([self.seed, epoch])
-            torch.manual_seed(int(rng.integers(1 << 62)))
-            steps = len(batches := draw_epoch(rng))
-            losses = [
-                self._step(batch, (epoch + step / steps) / self.options.epochs)
-                for step, batch in enumerate(batches)
-            ]
-            if not np.isfinite(losses).all():
+        while self.epochs_done < self.options.epochs:
+            if not np.isfinite(loss := together(partial(self._epoch, draw_epoch))):
                 raise HybridError("the network diverged; lower its learning_rate")
-            self.epochs_done = epoch + 1
-            yield float(np.mean(losses))
+            self.epochs_done += 1
+            yield loss
+
+    def _optimiser_of(self, parameter: Tensor) -> torch.optim.Optimizer:
+        return next(o for o in self.optimisers if parameter in set(o.param_groups[0]["params"]))
 
     def _tensors(self) -> dict[str, Tensor]:
         """Everything that training changes, by name. They share memory with the originals."""
         tensors = dict(self.network.state_dict())
         for name, parameter in self.network.named_parameters():
-            for optimiser in self.optimisers:
-                moments = optimiser.state.get(parameter, {})
-                tensors |= {f"{name}/{key}": value for key, value in moments.items()}
+            moments = self._optimiser_of(parameter).state.get(parameter, {})
+            tensors |= {f"{name}/{key}": value for key, value in moments.items()}
         return tensors
 
     def checkpoint(self) -> dict[str, Any]:
@@ -94,8 +105,10 @@ class NetworkTrainer(Generic[Learner]):
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         self.epochs_done = checkpoint["epochs_done"]
-        # Optimisers make their moments in their first step; all that it changes is overwritten.
-        blank = np.zeros((2, self.options.stride, self.options.inputs), np.float32)
-        self._step((blank, np.zeros((2, self.options.stride), np.int64)), done=0)
+        for name, parameter in self.network.named_parameters():
+            for key in (key for key in checkpoint if key.startswith(f"{name}/")):
+                is_whole = np.shape(checkpoint[key]) == parameter.shape
+                room = torch.empty_like(parameter) if is_whole else parameter.new_empty(())
+                self._optimiser_of(parameter).state[parameter][key.partition("/")[2]] = room
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(checkpoint[name]))

@@ -199,7 +199,11 @@ def corpus_folder(corpus: Path) -> Path:
 def corpus_sources(corpus: Path) -> list[Source]:
     """The corpus's own `recipe.toml`, if it has one."""
     folder = corpus_folder(corpus)
-    return [read_source(path) for path in folder.glob("recipe.toml") if corpus.exists()]
+    sources = [read_source(path) for path in folder.glob("recipe.toml") if corpus.exists()]
+    if _holds(sources and sources[0].table, keys := ("cluster",)):
+        hint = "a corpus may not start jobs; move [cluster] to a file that --config names"
+        raise HybridError(f"{place_of(sources, keys)}: {hint}")
+    return sources
 
 
 def corpus_config(corpus: Path, paths: list[Path], flags: dict[str, Any]) -> Config:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 from typing import get_args
 
 from hybrid.errors import did_you_mean
-from hybrid.settings import Config, ExperimentOptions, GmmName, NetworkOptions
+from hybrid.settings import ClusterOptions, Config, ExperimentOptions, GmmName, NetworkOptions
 
 GMMS = get_args(GmmName)
-TAKEN = "data", "features", "scout", "original", "previous", "tri3_si"
+TAKEN = "data", "features", "scout", "original", "previous", "tri3_si", "worker-logs"
 FEWEST_CEPSTRA = 5
 """From which LDA gets all its dimensions."""
 _STACKS = "mlp", "highway", "frequency_cnn"
@@ -123,8 +124,19 @@ def _of_experiment(options: ExperimentOptions) -> Iterator[Inconsistency]:
     for keys, values in (lists | {("seeds",): options.seeds}).items():
         if any(values.count(value) > 1 for value in values):
             yield ("experiment", *keys), "has a value twice"
-        if keys[1:2] == ("experiment",):
+        if keys[1:2] in (("experiment",), ("cluster",)):
             yield ("experiment", *keys), "cannot be swept"
+
+
+def _of_cluster(options: ClusterOptions) -> Iterator[tuple[str, str]]:
+    """Its text goes into a shell script."""
+    for setting in ("queue", "account", "environment", "interface"):
+        if not re.fullmatch(r"[\w@.,:+-]*", getattr(options, setting)):
+            yield setting, "must be a name, without spaces or quotes"
+    if not all(line.startswith("-") and line.isprintable() for line in options.directives):
+        yield "directives", 'must each be one line that starts with "-"'
+    if not options.system and replace(options, wait_minutes=1) != ClusterOptions(wait_minutes=1):
+        yield "system", 'must be given: "slurm" or "sge"'
 
 
 def inconsistencies(config: Config) -> Iterator[Inconsistency]:
@@ -145,3 +157,4 @@ def inconsistencies(config: Config) -> Iterator[Inconsistency]:
     if (fold := config.corpus.fold) and (len(fold) != 2 or not fold[0] <= fold[1] > 1):
         yield ("corpus", "fold"), "must be a part and the number of parts, such as [2, 5]"
     yield from _of_experiment(config.experiment)
+    yield from ((("cluster", key), problem) for key, problem in _of_cluster(config.cluster))

@@ -11,7 +11,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -22,11 +22,11 @@ import psutil
 from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError
+from hybrid.recipe.locking import exclusive
 
 STAMP = "step.json"
 CHECKPOINT = "checkpoint.npz"
 CURVE, COSTS = "curve.json", "costs.json"
-_PACKAGE = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Draft:
         if earlier and earlier.fingerprint == stamp.fingerprint and self.checkpoint.exists():
             stamp = earlier
         elif folder.exists():
+            self.checkpoint.unlink(missing_ok=True)  # first, lest it outlive what goes with it
             shutil.rmtree(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self._stamp, self._started = stamp, time.perf_counter() - stamp.seconds
@@ -89,9 +90,15 @@ class Draft:
         return seconds
 
 
-def _source(patterns: Iterable[str]) -> str:
-    files = sorted(path for pattern in patterns for path in _PACKAGE.glob(f"{pattern}.py"))
-    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+def _discarded(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.discarded")
+
+
+def _tidy(folder: Path) -> None:
+    """Around a whole step. A kill may have come between its renaming and this."""
+    shutil.rmtree(_discarded(folder), ignore_errors=True)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    storage.remove_drafts(folder)
 
 
 def link_or_copy(source: str, target: str) -> None:
@@ -106,20 +113,19 @@ class Experiment:
     def __init__(self, root: Path, donors: Sequence[Path] = ()) -> None:
         """A step that one of the experiments `donors` has made already is shared with it."""
         self.root, self.donors = root, donors
-        self.steps_done = 0
+        self.steps_done, self._is_locked = 0, False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        self.root.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.root / ".lock", timeout=0):
-                yield
-        except Timeout:
-            raise HybridError(
-                f"{self.root}: another run is using it; wait, or pick another --exp"
-            ) from None
+        """It may be nested."""
+        with ExitStack() as stack:
+            if not self._is_locked:
+                stack.enter_context(exclusive(self.root))
+                stack.callback(setattr, self, "_is_locked", False)
+                self._is_locked = True
+                for folder in (self.root, self.root / "data", self.root / ".cache"):
+                    storage.remove_drafts(folder)
+            yield
 
     def current(self, name: str) -> Stamp | None:
         """The stamp of a step that is whole, and was made from the steps that are there now."""
@@ -152,9 +158,10 @@ class Experiment:
         """
         folder = self.root / name
         inputs = {need: self.require(need).fingerprint for need in needs}
-        described = json.dumps([inputs, settings, _source(code)], default=asdict)
+        described = json.dumps([inputs, settings, storage.source_digest(code)], default=asdict)
         stamp = Stamp(sha256(described.encode()).hexdigest(), inputs)
         if (old := _stamp_in(folder)) and old.fingerprint == stamp.fingerprint:
+            _tidy(folder)
             return folder
         if folder.exists() and not old:
             raise HybridError(f"{folder} was not made by hybrid; move it, or pick another --exp")
@@ -172,25 +179,26 @@ class Experiment:
             with draft.watching_memory():
                 summary = build(draft)
             seconds = draft.record_time()
-        discarded = folder.with_name(f".{folder.name}.discarded")
-        shutil.rmtree(discarded, ignore_errors=True)
         if old:
-            folder.rename(discarded)
+            shutil.rmtree(_discarded(folder), ignore_errors=True)
+            folder.rename(_discarded(folder))
         draft.folder.rename(folder)
-        shutil.rmtree(discarded, ignore_errors=True)
-        (folder / CHECKPOINT).unlink(missing_ok=True)
+        _tidy(folder)
         self.steps_done += 1
         if summary:
             say(f"{name}: {summary} ({seconds:.1f} s)")
         return folder
 
     def set_aside(self, names: Iterable[str], label: str) -> Path:
-        """Moves folders under `previous/`, where they make an experiment of their own."""
+        """Moves folders under `previous/`, where they make an experiment of their own.
+
+        A move that was cut short goes on into the same folder, since nothing is in its way there.
+        """
+        names = [name for name in names if (self.root / name).exists()]
         home, copy = self.root / "previous" / label, 1
-        while home.exists():
+        while any((home / name).exists() for name in names):
             home = home.with_name(f"{label}-{(copy := copy + 1)}")
-        home.mkdir(parents=True)
+        home.mkdir(parents=True, exist_ok=True)
         for name in names:
-            if (self.root / name).exists():
-                (self.root / name).rename(home / name)
+            (self.root / name).rename(home / name)
         return home

@@ -1,6 +1,7 @@
 """The list of stages, written once for `run.sh` and for `hybrid run`."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib import import_module
@@ -9,6 +10,7 @@ from pathlib import Path
 from hybrid import storage
 from hybrid.console import say
 from hybrid.errors import HybridError, did_you_mean
+from hybrid.recipe.cluster import with_workers
 from hybrid.recipe.config import Source, build_config, corpus_folder, corpus_sources, place_of
 from hybrid.recipe.experiment import Experiment
 from hybrid.settings import Config, ExperimentOptions
@@ -61,6 +63,8 @@ class Run:
     """The model to fine-tune, in place of training the config's systems."""
     run_commands: bool = False
     """Those of a `wav.scp`. No config can allow it, since a corpus brings its own."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, in place of the config's cluster."""
 
     @cached_property
     def config(self) -> Config:
@@ -148,13 +152,21 @@ class Run:
             self._claim(stage)
             before = self.exp.steps_done
             try:
-                import_module(f"hybrid.recipe.{stage.module}").run_stage(self, stage.name)
+                with self._workers():
+                    module = import_module(f"hybrid.recipe.{stage.module}")
+                    why_not = module.run_stage(self, stage.name)
             finally:
                 if recorded_corpus(self.exp.root) == self.corpus.resolve():
                     self._record_sources()
                     write_results(self)
             if self.exp.steps_done == before and not self.exp.donors:
-                say(f"{stage.name}: up to date")
+                say(f"{stage.name}: {why_not or 'up to date'}")
+
+    def _workers(self) -> AbstractContextManager[None]:
+        """The repeats of an experiment have those of the run that they repeat."""
+        if self.exp.donors:
+            return nullcontext()
+        return with_workers(self.exp.root, self.scheduler, self.config.cluster)
 
     def _record_sources(self) -> None:
         own = corpus_sources(self.corpus)

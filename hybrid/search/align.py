@@ -23,6 +23,8 @@ BEAMS = BeamOptions(beam=8), BeamOptions(beam=40)
 KEPT_SHARDS = 8
 """The graphs of up to this many are kept between alignments. More are built each time."""
 
+Texts = Sequence[Sequence[Token] | None]
+
 
 @dataclass(frozen=True)
 class ForcedPath:
@@ -48,31 +50,29 @@ class Aligner:
     """
 
     def __init__(
-        self, transcripts: Sequence[Sequence[Token] | None], shards: list[range],
+        self, transcripts: Texts, shards: list[range],
         pronouncer: Pronouncer, hmm: Hmm, beams: Sequence[BeamOptions] = BEAMS,
     ) -> None:  # fmt: skip
-        self._transcripts, self._shards = transcripts, shards
+        self._shards = [(shard, transcripts[shard.start : shard.stop]) for shard in shards]
         self._pronouncer, self._hmm, self._beams = pronouncer, hmm, beams
         self._kept: dict[range, TranscriptGraphs] = {}
-
-    def _graphs(self, shard: range) -> TranscriptGraphs:
-        if shard in self._kept:
-            return self._kept[shard]
-        texts = [self._transcripts[index] or () for index in shard]
-        graphs = transcript_graphs(texts, self._pronouncer, self._hmm)
-        if len(self._shards) <= KEPT_SHARDS:
-            self._kept[shard] = graphs
-        return graphs
 
     def _paths(
         self, hmm: Hmm, model: AcousticModel, features: Utterances
     ) -> Iterator[ForcedPath | None]:
-        def align_shard(shard: range) -> list[ForcedPath | None]:
-            graphs = self._graphs(shard)
+        # Not `self`, which would take every transcript to every worker.
+        pronouncer, first, beams, kept = self._pronouncer, self._hmm, self._beams, self._kept
+        keeps = len(self._shards) <= KEPT_SHARDS
+
+        def align_shard(own: tuple[range, Texts]) -> list[ForcedPath | None]:
+            shard, texts = own
+            if not (graphs := kept.get(shard)):
+                graphs = transcript_graphs([text or () for text in texts], pronouncer, first)
+                kept.update({shard: graphs} if keeps else {})
             search = Search(add_transition_costs(graphs.fst, hmm), hmm.pdf_of)
 
             def align(index: int, start: int) -> ForcedPath | None:
-                for beam in () if self._transcripts[index] is None else self._beams:
+                for beam in () if texts[index - shard.start] is None else beams:
                     path = search.run(model.scores(features[index]), beam, Weights(), start)
                     if path.complete:
                         words = [graphs.words[label] for label in path.words.tolist()]
@@ -81,7 +81,7 @@ class Aligner:
 
             return list(map(align, shard, graphs.starts))
 
-        return chain.from_iterable(map_shards(align_shard, self._shards))
+        return chain.from_iterable(map_shards(align_shard, self._shards, afar=True))
 
     def paths(
         self, hmm: Hmm, model: AcousticModel, features: Utterances

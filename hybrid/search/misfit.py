@@ -14,7 +14,7 @@ from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import SILENCE
 from hybrid.lang.tokeniser import Token
 from hybrid.parallel import map_shards
-from hybrid.search.align import BEAMS, Aligner
+from hybrid.search.align import BEAMS, Aligner, Texts
 from hybrid.search.beam import Search, Weights
 from hybrid.search.scores import AcousticModel
 from hybrid.settings import BeamOptions
@@ -28,8 +28,6 @@ LEAST_SPEECH_FRAMES = 30
 BATCH_FRAMES = 80_000
 LOOP_BEAM = BeamOptions(beam=3)
 WIDE = BEAMS[-1:]
-
-Texts = Sequence[Sequence[Token] | None]
 
 
 def _swapped(texts: Texts, features: Utterances) -> Texts:
@@ -61,7 +59,8 @@ class _Judge:
             is_speech = hmm.phone_of_pdf[hmm.pdf_of] != SILENCE
             return [(path.log_likelihood, int(is_speech[path.alignment].sum())) for path in paths]
 
-        best, speech = np.concatenate(list(map_shards(decode_freely, features.shards()))).T
+        found = map_shards(decode_freely, features.shards(), afar=True)
+        best, speech = np.concatenate(list(found)).T
         said = [texts[index] for index in chosen]
         aligner = Aligner(said, features.shards(), self.pronouncer, hmm, beams)
         paths = aligner.paths(hmm, model, features)

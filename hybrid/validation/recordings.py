@@ -38,7 +38,7 @@ def listen_to(clips: Sequence[Clip], cache: Path | None) -> dict[Clip, Sound | H
         clip: Sound(*stored[key]) for clip, key in keys.items() if key in stored
     }
     if new := [clip for clip in keys if clip not in found]:
-        found |= zip(new, map_clips("checking audio", _listen, new), strict=True)
+        found |= zip(new, map_clips("checking audio", _listen, new, afar=True), strict=True)
         if cache:
             cache.parent.mkdir(parents=True, exist_ok=True)
             heard = {keys[clip]: astuple(s) for clip, s in found.items() if isinstance(s, Sound)}

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from hybrid import storage
 from hybrid.errors import HybridError
 from hybrid.features import store, utterances
 from hybrid.features.transforms import by_speaker, normalise
@@ -16,9 +15,9 @@ PARTS = np.split(FRAMES, LENGTHS.cumsum()[:-1])
 def folder(request, tmp_path, monkeypatch):
     monkeypatch.setattr(utterances, "HELD_FRAMES", request.param)
     monkeypatch.setattr(utterances, "SHARD_FRAMES", 10)
-    with store.appending(tmp_path) as append:
-        starts = [append(part).start for part in reversed(PARTS)][::-1]
-    storage.save(tmp_path / store.INDEX, store.Index(np.array(starts), LENGTHS, SPEAKERS, 3))
+    with store.appending(tmp_path, 0) as even, store.appending(tmp_path, 1) as odd:
+        places = [(even, odd)[n % 2](PARTS[n]) for n in reversed(range(len(PARTS)))][::-1]
+    store.write_index(tmp_path, places, SPEAKERS, 3)
     return tmp_path
 
 
@@ -40,10 +39,10 @@ def test_a_speaker_is_normalised_over_all_their_shards(folder):
 
 
 def test_a_file_that_is_cut_short_or_gone_is_named(folder):
-    path = folder / store.FRAMES
+    path = folder / store.FRAMES.format(0)
     path.write_bytes(path.read_bytes()[:-5])
-    with pytest.raises(HybridError, match=r"frames\.f32: the file is damaged"):
+    with pytest.raises(HybridError, match=r"frames0\.f32: the file is damaged"):
         store.open_features(folder).frames[:]
     path.unlink()
-    with pytest.raises(HybridError, match=r"frames\.f32: the file is missing"):
+    with pytest.raises(HybridError, match=r"frames0\.f32: the file is missing"):
         store.open_features(folder)

@@ -1,0 +1,1 @@
+"""Work on other machines that share a file system."""

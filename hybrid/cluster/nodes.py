@@ -1,0 +1,15 @@
+"""Dask's scheduler and worker, less the HTTP server that each opens even with no dashboard."""
+
+from typing import Any
+
+import distributed
+
+
+class Scheduler(distributed.Scheduler):
+    def start_http_server(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+class Worker(distributed.Worker):
+    def start_http_server(self, *_: Any, **__: Any) -> None:
+        pass
