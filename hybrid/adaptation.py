@@ -47,7 +47,7 @@ class Adapter:
     def __init__(self, recognizer: Recognizer, options: AdaptOptions, seed: int) -> None:
         self.recognizer, self.options, self.seed = recognizer, options, seed
         self.model, self.path = recognizer.model, recognizer.model.folder / "network.onnx"
-        acoustic = self.model.acoustic
+        self.hmm, acoustic = self.model.hmm, self.model.acoustic
         if not (isinstance(acoustic, NetworkModel) and acoustic.options.architecture == "highway"):
             raise HybridError(
                 f"{self.model.folder}: only a highway network has gates to adapt; "
@@ -57,7 +57,7 @@ class Adapter:
 
     def _decode(self, fbank: Utterances) -> tuple[dict[int, Ints], dict[int, list[_Heard]]]:
         """The alignment of each utterance, and the places where each word was heard."""
-        hmm, acoustic, weights = self.model.hmm, self.model.acoustic, self.model.tuning.first_pass
+        hmm, acoustic, weights = self.hmm, self.model.acoustic, self.model.tuning.first_pass
         turn, beam = Pass(acoustic, acoustic.prepare(fbank)), self.model.tuning.beam
         alignments, heard = {}, defaultdict(list)
         for index, lattice in enumerate(self.recognizer.lattices(turn, beam, weights, DOUBT_BEAM)):
@@ -94,7 +94,7 @@ class Adapter:
         drawn = np.repeat(list(rarities), repeats).tolist()
         speech = Utterances.join([fbank[index] for index in drawn], [0] * len(drawn))
         alignment = np.concatenate([alignments[index] for index in drawn])
-        return LabelledSpeech(speech, self.model.extractor.options, alignment, self.model.hmm)
+        return LabelledSpeech(speech, self.model.extractor.options, alignment, self.hmm)
 
     def _with_free_gates(self) -> Network:
         network = deepcopy(self.network)

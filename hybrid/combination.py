@@ -141,7 +141,7 @@ class Combination:
 
         offers = ((member, closest_path(own, words, AS_IT_IS)) for member, own in verdict.parts)
         member, path = max(offers, key=likeness)
-        end = len(path.alignment) * member.model.hmm.step_frames
+        end = member.model.topology.frames_in(path.alignment)
         spans = borrowed_spans(words.tolist(), path.words.tolist(), member.word_spans(path), end)
         return heard_in(verdict.network, self.words, spans, start)
 

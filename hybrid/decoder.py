@@ -1,8 +1,8 @@
 """From features to lattices and words, with one model and one graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from math import exp
 from pathlib import Path
@@ -22,7 +22,10 @@ from hybrid.search.beam import Hypothesis, Search, Weights
 from hybrid.search.consensus import ConfusionNetwork, least_risk_path
 from hybrid.search.determinise import word_lattice
 from hybrid.search.lattice import Lattice
+from hybrid.search.pooled import Pooled
+from hybrid.search.prefixes import Gains
 from hybrid.search.scores import AcousticModel
+from hybrid.search.transducer import TimeSynchronous, TransducerSearch
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
 from hybrid.transcript import Alternative, HeardWord, ctm_lines, timed_words
@@ -59,6 +62,12 @@ class Decoded:
         return cls(lattices, list(each(lambda one: pick(one, weights), lattices)), weights)
 
 
+def lattice_of(search: Search | TransducerSearch, weights: Weights, beam: float) -> Lattice:
+    if isinstance(search, TransducerSearch):
+        return Lattice.of_paths(search.best_paths())
+    return word_lattice(search.state_lattice(), weights, beam)
+
+
 def heard_in(
     network: ConfusionNetwork, names: list[str], spans: Ints, start: float
 ) -> list[HeardWord]:
@@ -81,6 +90,9 @@ class Decoder:
         self.folder, self._grammar, self._speaker = model_folder(model), grammar, speaker
         self._graph_is_new = False
         self.grammar = None
+        self.transducer_search: Callable[..., TransducerSearch] = TimeSynchronous
+        self.gains: Gains | None = None
+        """Those of a neural language model in a transducer's search."""
         if grammar:
             from hybrid.grammar import grammar_graph, read_grammar
 
@@ -108,18 +120,24 @@ class Decoder:
     def words(self) -> list[str]:
         return [line.split()[0] for _, line in numbered_lines(self._graph_file("words.txt"))]
 
+    def searches(self, lattice_beam: float) -> Callable[[], Search | TransducerSearch]:
+        """Makes one for each thread, which may be another machine's."""
+        if self.model.joint:
+            return partial(self.transducer_search, self.graph, self.model.joint, self.gains)
+        return partial(Search, self.graph, self.model.topology.pdf_of, lattice_beam)
+
     def lattices(
         self, turn: Pass, beam: BeamOptions, weights: Weights, lattice_beam: float
     ) -> list[Lattice]:
-        graph, pdf_of = self.graph, self.model.hmm.pdf_of
+        new_search = self.searches(lattice_beam)
 
         def search_shard(shard: range) -> list[Lattice]:
-            search, found = Search(graph, pdf_of, lattice_beam), []
+            search, found = new_search(), []
             for index in shard:
                 search.start(beam, weights)
                 for block in turn.model.scores(turn.features[index]):
                     search.advance(block)
-                found.append(word_lattice(search.state_lattice(), weights, lattice_beam))
+                found.append(lattice_of(search, weights, lattice_beam))
             return found
 
         label = f"{self.model.folder.name}: decoding"
@@ -143,7 +161,8 @@ class Decoder:
     def first_pass(self, features: Utterances) -> Pass:
         acoustic = self.model.acoustic
         if isinstance(acoustic, GmmModel) or not self.model.front:
-            return Pass(acoustic, acoustic.prepare(features))
+            scorer = Pooled(acoustic) if self.model.loss == "classifier" else acoustic
+            return Pass(scorer, acoustic.prepare(features))
         return Pass(acoustic, acoustic.prepare(features, self.through_front(features)))
 
     def through_front(self, features: Utterances) -> Utterances:
@@ -203,7 +222,7 @@ class Decoder:
         acoustic = self.model.acoustic
         if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self._graph_is_new):
             return unmarked_word_spans(self.model, path.alignment, self.names(path.words))
-        return self.model.hmm.word_spans(path.alignment)
+        return self.model.topology.word_spans(path.alignment)
 
     def heard_words(self, decoded: Decoded, index: int, start: float = 0) -> list[HeardWord]:
         path = decoded.paths[index]

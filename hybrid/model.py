@@ -10,13 +10,16 @@ from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor
 from hybrid.gmm.mixtures import DiagGmm
 from hybrid.gmm.model import GmmModel, KaldiGmmModel
+from hybrid.graph.topology import Topology
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.lang import spanish
 from hybrid.lang.lexicon import Lexicon, Pronunciations, plain_phone, read_lexicon
 from hybrid.lang.tokeniser import TextRules
+from hybrid.lang.units import Units
 from hybrid.search.beam import Weights
-from hybrid.settings import BeamOptions, DecodeOptions
+from hybrid.search.joint import Joint
+from hybrid.settings import BeamOptions, DecodeOptions, Loss
 
 if TYPE_CHECKING:
     from hybrid.nnet.model import NetworkModel
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "models"
 SPANISH = SHIPPED / "es"
-MEMBERS = "members"
+MEMBERS, JOINT = "members", "joint.npz"
 
 
 def write_manifest(
@@ -105,9 +108,12 @@ class Model:
             self.extractor = Extractor.from_json(manifest["features"])
             self.phones: list[str] = manifest["phones"]
             self.family, adapted = manifest["family"], manifest["adapted"]
-        self.hmm = storage.load(folder / "hmm.npz", Hmm)
         self.adapted_gmm = storage.load(folder / "adapted_gmm.npz", DiagGmm) if adapted else None
         self.acoustic: GmmModel | NetworkModel
+        self.units: Units | None = None
+        """Those of an end-to-end model."""
+        self.joint: Joint | None = None
+        self.loss: Loss | None = None
         if self.family == "nnet":
             from hybrid.nnet import model as network
 
@@ -115,11 +121,28 @@ class Model:
             self.acoustic = network.NetworkModel(
                 path, network.read_speaker(speaker, path) if speaker else {}
             )
+            self.loss = (options := self.acoustic.options).loss
+            self.units = Units.load(folder) if options.is_end_to_end else None
+            self.joint = storage.load(folder / JOINT, Joint) if self.loss == "transducer" else None
         elif speaker:
             raise HybridError(f"{folder}: only a highway network takes a speaker's file")
         else:
             kind = KaldiGmmModel if self.family == "kaldi" else GmmModel
             self.acoustic = storage.load(folder / "gmm.npz", kind)
+        self.topology = (
+            Topology(self.units, options.loss, options.stride)
+            if self.units
+            else storage.load(folder / "hmm.npz", Hmm)
+        )
+
+    @property
+    def hmm(self) -> Hmm:
+        if isinstance(self.topology, Topology):
+            raise HybridError(
+                f"{self.folder}: an end-to-end model has no HMM, so it can only transcribe; "
+                "name a GMM or a hybrid network"
+            )
+        return self.topology
 
     @cached_property
     def front(self) -> "Model | None":

@@ -9,14 +9,16 @@ from pathlib import Path
 from hybrid.activity import Detector, utterances
 from hybrid.arrays import Floats
 from hybrid.combination import Blend, Combination, language_models, own_ngrams, stored_blend
-from hybrid.decoder import Decoded, Decoder
+from hybrid.decoder import Decoded, Decoder, lattice_of
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
+from hybrid.greedy import GreedyDecoder, GreedyListener, transcript_of
 from hybrid.lm.rescorer import Rescored, Rescorer
 from hybrid.model import member_folders, model_folder, refuse_combination
 from hybrid.search.beam import Search
-from hybrid.search.determinise import word_lattice
 from hybrid.search.lattice import Lattice
+from hybrid.search.transducer import TransducerSearch
+from hybrid.searching import SearchKind, check_search, neural_gains, transducer_search
 from hybrid.streaming import LONGEST, PATIENCE, GraphListener, Stream
 from hybrid.transcript import (
     Alternative,
@@ -74,11 +76,13 @@ class Recognizer(Decoder):
     def __init__(
         self, model: str | Path, grammar: str | Path | None = None, detector: Detector = "network",
         speaker: str | Path | None = None, lm: str | Path | None = None,
-        rescore: str | Path | Sequence[str | Path] = (),
+        rescore: str | Path | Sequence[str | Path] = (), search: SearchKind = "beam",
+        hypotheses: int | None = None,
     ) -> None:  # fmt: skip
         """A JSGF `grammar` or an ARPA `lm` takes the place of the model's own language models.
         Speech that comes near no sentence of a grammar gives no words. An ARPA file and a neural
-        model's folder may each `rescore` what is found. `speaker` is from `hybrid adapt`."""
+        model's folder may each `rescore` what is found. `speaker` is from `hybrid adapt`.
+        A transducer's `search` keeps so many `hypotheses`, and its `lm` may be a neural one."""
         given = _by_kind([rescore] if isinstance(rescore, str | Path) else rescore)
         if grammar and (lm or given):
             raise HybridError("a grammar goes with no language model; drop --lm and --rescore")
@@ -88,6 +92,13 @@ class Recognizer(Decoder):
         super().__init__(model, None if inner else grammar, Path(speaker) if speaker else None)
         self._members = [Decoder(folder, grammar) for folder in inner] or [self]
         self.detector, self._strict, first = detector, bool(grammar), self._members[0]
+        check_search(self, search, hypotheses, bool(grammar or lm or given))
+        self._greedy = GreedyDecoder(self.model, self.words) if search == "greedy" else None
+        if lm and not inner and self.model.joint and Path(lm).is_dir():
+            if given:
+                raise HybridError("a neural --lm has the last word; drop --rescore")
+            self.gains, lm = neural_gains(self, Path(lm)), None
+        self.transducer_search = transducer_search(search, hypotheses)
         if lm:
             from hybrid.grammar import ngram_graph, spoken_ngrams
 
@@ -130,6 +141,9 @@ class Recognizer(Decoder):
 
         A long recording is cut at its pauses, and read a little at a time.
         """
+        if greedy := self._greedy:
+            pieces = self.pieces(Path(audio), channel)
+            return transcript_of(words for piece in pieces for words in greedy.decode(*piece))
 
         def found() -> Iterator[Found]:
             for starts, sounds, rate in _batches(Path(audio), channel, self.detector):
@@ -154,6 +168,7 @@ class Recognizer(Decoder):
         refuse_combination(self.folder)
         graph, other = ngram_graph(self.model, *phrase_ngrams(self.model, phrases)), copy(self)
         other.use_graph(*graph)
+        other.gains = other._greedy = None
         other.grammar, other._strict = None, False
         other._members, other._combination = [other], None
         return other
@@ -162,15 +177,17 @@ class Recognizer(Decoder):
         self, rate: int = 8000, patience: float = PATIENCE, nbest: int = 5
     ) -> Stream[Transcript]:
         """For live audio at `rate`. After `patience` seconds without speech it gives no words."""
+        if self._greedy:
+            return Stream(self.model, partial(GreedyListener, self._greedy), rate, patience)
         return Stream(self.model, partial(_LiveUtterance, self, nbest), rate, patience)
 
 
-class _LiveUtterance(GraphListener):
+class _LiveUtterance(GraphListener[Search | TransducerSearch]):
     def __init__(self, recognizer: Recognizer, nbest: int, start: float) -> None:
         self._recognizer, self._nbest, model = recognizer, nbest, recognizer.model
-        search = Search(recognizer.graph, model.hmm.pdf_of, model.tuning.lattice_beam)
+        search = recognizer.searches(model.tuning.lattice_beam)()
         search.start(model.tuning.beam, model.tuning.searching(False))
-        super().__init__(search, model.hmm, start)
+        super().__init__(search, model.topology, start)
 
     def words(self) -> list[Word]:
         path = self.search.leading_path()
@@ -189,7 +206,7 @@ class _LiveUtterance(GraphListener):
     def result(self, has_speech: bool, is_whole: bool) -> Transcript:
         if not has_speech:
             return self._recognizer.transcript([], self._nbest)
-        tuning, states = self._recognizer.model.tuning, self.search.state_lattice()
-        lattice = word_lattice(states, tuning.searching(False), tuning.lattice_beam)
+        tuning = self._recognizer.model.tuning
+        lattice = lattice_of(self.search, tuning.searching(False), tuning.lattice_beam)
         decoded = Decoded.picked([lattice], tuning.picking(False), tuning.mbr)
         return self._recognizer.transcript([([decoded], 0, self.start)], self._nbest)

@@ -7,6 +7,7 @@ GmmName = Literal["mono", "tri1", "tri2", "tri3"]
 Architecture = Literal[
     "dnn", "cnn", "tdnn", "convnext", "mlp", "highway", "frequency_cnn", "recurrent", "transformer"
 ]
+Loss = Literal["cross_entropy", "mmi", "ctc", "transducer", "classifier"]
 Pretraining = Literal["discriminative", "dbn", "hybrid", "autoencoder", "sparse_autoencoder"]
 LDA_DIM = 40
 
@@ -141,8 +142,8 @@ class NetworkOptions(TrainingOptions):
 
     architecture: Architecture = "dnn"
     """A module of `nnet/architectures`."""
-    loss: Literal["cross_entropy", "mmi"] = "cross_entropy"
-    """Lattice-free MMI trains on whole sequences, at a third of the frame rate."""
+    loss: Loss = "cross_entropy"
+    """The first two make a hybrid, from a GMM's alignments. The others need only transcripts."""
     denominator: Literal["transcripts", "lm"] = "transcripts"
     """Whose phone sequences MMI learns to tell apart. "lm" teaches it what a weak LM lacks."""
     align_from: GmmName | None = None
@@ -179,6 +180,15 @@ class NetworkOptions(TrainingOptions):
     batch_size: int = within(16, 2, 4096)
     """In chunks of 1.5 s."""
 
+    units: Literal["letters", "subwords", "phones"] = "letters"
+    """What CTC and the transducer give out. Only phones use the lexicon's pronunciations."""
+    subwords: int = within(60, 1, 10_000)
+    """At most so many, beside the letters. Each needs speech to learn it from."""
+    subsampling: int = within(3, 2, 4)
+    """The frames in a step of an end-to-end network. More is faster, but each unit needs a step."""
+    history: int = within(2, 1, 8)
+    """The units that a transducer's prediction network sees. Fewer suit words that train lacks."""
+
     pretraining: Pretraining | None = None
     """Layer by layer, for mlp and highway."""
     pretraining_epochs: int = within(1, 1)
@@ -212,14 +222,25 @@ class NetworkOptions(TrainingOptions):
         return self.mel_bins + self.energy + LDA_DIM * (self.features == "both")
 
     @property
+    def is_end_to_end(self) -> bool:
+        return self.loss not in ("cross_entropy", "mmi")
+
+    @property
+    def symbols(self) -> str:
+        """What its lexicon spells words in."""
+        if self.loss == "classifier":
+            return "words"
+        return "letters" if self.is_end_to_end and self.units != "phones" else "phones"
+
+    @property
     def stride(self) -> int:
         """Hidden layers take a step for each this many frames, which divides their cost."""
-        return 3 if self.loss == "mmi" else 2
+        return {"cross_entropy": 2, "mmi": 3}.get(self.loss, self.subsampling)
 
     @property
     def step_frames(self) -> int:
         """The frames that a row of scores stands for."""
-        return self.stride if self.loss == "mmi" else 1
+        return 1 if self.loss == "cross_entropy" else self.stride
 
     @property
     def streams(self) -> bool:

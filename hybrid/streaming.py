@@ -15,12 +15,14 @@ from hybrid.arrays import Floats
 from hybrid.errors import HybridError
 from hybrid.features.live import Chunk, FbankStream, Pcm
 from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.graph.topology import Topology
 from hybrid.hmm.model import Hmm
 from hybrid.model import Model
 from hybrid.nnet.inputs import network_input
 from hybrid.nnet.model import NetworkModel
 from hybrid.search.beam import Search
 from hybrid.search.scores import Scores
+from hybrid.search.transducer import TransducerSearch
 from hybrid.transcript import Word
 
 PATIENCE = 5.0
@@ -37,6 +39,7 @@ LONGEST = 3000
 
 Result = TypeVar("Result")
 Outcome = TypeVar("Outcome", covariant=True)
+Searcher = TypeVar("Searcher", bound=Search | TransducerSearch)
 
 
 class Listener(Protocol[Outcome]):
@@ -57,10 +60,10 @@ class Listener(Protocol[Outcome]):
         """An utterance is not whole if it was cut for its length, at either end."""
 
 
-class GraphListener:
+class GraphListener(Generic[Searcher]):
     """What listeners share that search a graph. They start `start` seconds into the stream."""
 
-    def __init__(self, search: Search, hmm: Hmm, start: float) -> None:
+    def __init__(self, search: Searcher, hmm: Hmm | Topology, start: float) -> None:
         self.search, self.hmm, self.start = search, hmm, start
 
     def advance(self, rows: Floats) -> None:
@@ -72,6 +75,8 @@ class GraphListener:
 
 
 def streaming_network(model: Model) -> NetworkModel:
+    if model.loss == "classifier":
+        raise HybridError(f"{model.folder}: a classifier takes whole utterances, not live audio")
     if isinstance(model.acoustic, NetworkModel) and model.acoustic.options.streams:
         return model.acoustic
     raise HybridError(

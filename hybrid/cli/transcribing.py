@@ -21,6 +21,8 @@ def _check(arguments: Namespace) -> None:
         raise HybridError(f"{arguments.format} holds one text; use --nbest with text or json")
     if arguments.format == "srt" and len(arguments.audio) > 1:
         raise HybridError("subtitles are for one recording; run the command once for each")
+    if arguments.lattices and arguments.search == "greedy":
+        raise HybridError("a greedy search makes no lattices; drop --lattices or --search")
     if arguments.lattices and arguments.lattices.name == "words.txt":
         raise HybridError("words.txt is written beside the lattices; give them another name")
     if arguments.lattices and arguments.lattices.exists():
@@ -72,7 +74,7 @@ def transcribe(arguments: Namespace) -> None:
     _check(arguments)
     recognizer = Recognizer(
         arguments.model, arguments.grammar, arguments.detector, arguments.speaker,
-        arguments.lm, arguments.rescore,
+        arguments.lm, arguments.rescore, arguments.search, arguments.hypotheses,
     )  # fmt: skip
     words = recognizer.words  # A model without a graph is refused before any file is read.
     if arguments.lattices:

@@ -89,7 +89,7 @@ class Ear:
         return Hearing(best.words, evidence, is_name, costs, meanings)
 
 
-class LiveRequest(GraphListener):
+class LiveRequest(GraphListener[Search]):
     def __init__(self, ear: Ear, decide: Callable[[Hearing | None], Call], start: float) -> None:
         super().__init__(ear.search(), ear.interpreter.hmm, start)
         self._ear, self._decide, self._rows = ear, decide, list[Floats]()

@@ -1,4 +1,7 @@
-"""The decoding graph: min(det(H ∘ C ∘ min(det(L ∘ G)))), with self-loops added last."""
+"""The decoding graph: min(det(H ∘ C ∘ min(det(L ∘ G)))), with self-loops added last.
+
+An end-to-end model has no C, and its topology takes the place of H.
+"""
 
 import kaldifst
 import numpy as np
@@ -15,8 +18,10 @@ from hybrid.graph.hmms import (
 )
 from hybrid.graph.lexicon import Pronouncer, lexicon_fst
 from hybrid.graph.openfst import OpenFst, from_kaldifst, to_kaldifst
+from hybrid.graph.topology import Topology
 from hybrid.hmm.model import Hmm
 from hybrid.lang.acceptor import Label
+from hybrid.lang.lexicon import Lexicon
 from hybrid.lang.ngrams import Ngrams
 
 
@@ -62,11 +67,22 @@ def _clg(hmm: Hmm, lexicon: Fst, symbols: list[int], g: Fst) -> tuple[OpenFst, l
     return kaldifst.compose_context(symbols, *hmm.tree.context, lg)
 
 
-def build_hclg(hmm: Hmm, pronouncer: Pronouncer, ngrams: Ngrams) -> tuple[Fst, list[str]]:
+def _unit_graph(
+    topology: Topology, lexicon: Lexicon, word_ids: dict[str, int], silent: list[int], g: Fst
+) -> Fst:
+    spellings, _ = lexicon_fst(topology.pronouncer(lexicon), word_ids, silent)
+    return topology.graph(from_kaldifst(_compose_and_optimise(spellings, to_kaldifst(g))))
+
+
+def build_hclg(
+    hmm: Hmm | Topology, pronouncer: Pronouncer, ngrams: Ngrams
+) -> tuple[Fst, list[str]]:
     """A transducer from transition ids to words, and the words by their numbers."""
     words = ["<eps>", *sorted(pronouncer.lexicon.words)]
     word_ids = {word: number for number, word in enumerate(words) if number}
     g = ngram_fst(ngrams, word_ids, backoff_label=len(words))
+    if isinstance(hmm, Topology):
+        return _unit_graph(hmm, pronouncer.lexicon, word_ids, [len(words)], g), words
     clg, labels = _clg(hmm, *lexicon_fst(pronouncer, word_ids, [len(words)]), g)
     hclg = from_kaldifst(_compose_and_optimise(_h_transducer(labels, hmm), clg))
     inputs = hclg.arcs["input"]
@@ -74,13 +90,15 @@ def build_hclg(hmm: Hmm, pronouncer: Pronouncer, ngrams: Ngrams) -> tuple[Fst, l
     return add_transition_costs(add_self_loops(hclg), hmm), words
 
 
-def grammar_hclg(hmm: Hmm, pronouncer: Pronouncer, g: Fst, labels: list[Label]) -> Fst:
+def grammar_hclg(hmm: Hmm | Topology, pronouncer: Pronouncer, g: Fst, labels: list[Label]) -> Fst:
     """For what `acceptor_fst` gives. Labels that are not words are output too, but take no time.
 
     A user is waiting, so H is put in directly: a third of the work, for a somewhat larger graph.
     """
     word_ids = {label: n for n, label in enumerate(labels) if n and isinstance(label, str)}
     silent = [n for n, label in enumerate(labels) if not isinstance(label, str)]
+    if isinstance(hmm, Topology):
+        return _unit_graph(hmm, pronouncer.lexicon, word_ids, silent, g)
     graph, contexts = _clg(hmm, *lexicon_fst(pronouncer, word_ids, silent), g)
     # One name for every stage, so that each is freed as soon as the next is made.
     graph = from_kaldifst(graph)

@@ -50,11 +50,11 @@ def expand_as_trees(fst: Fst, is_hmm: Bools, triphones: Ints, hmm: Hmm) -> Fst:
     return Fst.from_arcs(fst.start, final, np.concatenate(sources), np.concatenate(links))
 
 
-def add_self_loops(fst: Fst) -> Fst:
+def add_self_loops(fst: Fst, all_apart: bool = False) -> Fst:
     """Lets each HMM state repeat, by a loop on the graph state that its entering arc leads to.
 
     Where arcs with different labels lead to one state, each label gets a state of its own to loop
-    on, with an epsilon arc onward.
+    on, with an epsilon arc onward. With `all_apart`, every label does.
     """
     arcs, states = fst.arcs.copy(), fst.num_states
     keys, key_of_arc = np.unique(
@@ -63,7 +63,7 @@ def add_self_loops(fst: Fst) -> Fst:
     targets, labels = keys >> 32, keys & 0xFFFFFFFF
     ways_in = np.bincount(np.append(targets, fst.start), minlength=states)
     emitting = labels != EPSILON
-    apart = emitting & (ways_in[targets] > 1)
+    apart = emitting & ((ways_in[targets] > 1) | all_apart)
     homes = np.where(apart, states + np.cumsum(apart) - 1, targets)
     arcs["target"] = homes[key_of_arc]
     loops = make_arcs(labels[emitting] + STAY, EPSILON, 0, homes[emitting])

@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import log
+from math import inf, log
 
 from hybrid.graph.fst import EPSILON, ArcTuple, Fst, final_costs
 from hybrid.hmm.phones import MARKED_SILENCE, POSITIONS, mark
 from hybrid.lang.lexicon import Lexicon
+
+
+def _pause_costs(probability: float) -> tuple[float, float]:
+    return -log(1 - probability), -log(probability) if probability else inf
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,12 @@ class Pronouncer:
     @property
     def pause_costs(self) -> tuple[float, float]:
         """Of going straight on to the next word, and of pausing."""
-        return -log(1 - self.silence_probability), -log(self.silence_probability)
+        return _pause_costs(self.silence_probability)
 
     def costs_after(self, word: str) -> tuple[float, float]:
         """As `pause_costs`, for a certain word."""
         pause = self.pauses.get(word) or self.pauses.get("") or self.silence_probability
-        return -log(1 - pause), -log(pause)
+        return _pause_costs(pause)
 
     def variants(self, word: str) -> list[tuple[tuple[int, ...], float]]:
         """The marked phones and the cost of each way to say `word`."""
@@ -80,4 +84,5 @@ def lexicon_fst(
         arcs.append((source, last, word, cost + go_on_cost, between_words))
         arcs.append((source, last, word, cost + pause_cost, pause))
     symbols = list(range(first_symbol, last_silent + max(homophones.values()) + 1))
-    return Fst.from_tuples(start, final_costs(states, {between_words: 0}), arcs), symbols
+    possible = (arc for arc in arcs if arc[3] < inf)
+    return Fst.from_tuples(start, final_costs(states, {between_words: 0}), possible), symbols

@@ -111,6 +111,9 @@ class Hmm:
         index = np.searchsorted(starts, np.arange(len(alignment)), "right") - 1
         return np.column_stack([left, centre, right]), index
 
+    def frames_in(self, alignment: Ints) -> int:
+        return len(alignment) * self.step_frames
+
     def word_spans(self, alignment: Ints) -> Ints:
         """(words, 2): the first frame of each word of an utterance, and the one after its last."""
         edges = np.append(np.flatnonzero(self._opens_word_or_pause[alignment]), len(alignment))

@@ -92,16 +92,19 @@ class Rescorer:
         if not self._neural:
             return list(lattices)
         gains: dict[tuple[int, ...], float] = {}
-        return [self._with_gains(each, self._neural, gains) for each in lattices]
+        return [self._with_gains(each, gains) for each in lattices]
 
-    def _with_gains(
-        self, found: Rescored, neural: _Speaking, gains: dict[tuple[int, ...], float]
-    ) -> Rescored:
+    def gains(self, sentences: list[list[int]]) -> Floats:
+        """For each word and end in turn: the neural model's log probability less the n-gram's."""
+        assert self._neural
+        return np.nan_to_num(self._neural.scores(sentences) - self._ngrams.scores(sentences))
+
+    def _with_gains(self, found: Rescored, gains: dict[tuple[int, ...], float]) -> Rescored:
         routes = list(islice(found.lattice.best_routes(found.weights), SENTENCES))
         labels = (found.lattice.arcs["word"][route] for route in routes)
         sentences = [tuple(words[words != EPSILON].tolist()) for words in labels]
         if new := [list(sentence) for sentence in sentences if sentence not in gains]:
-            by_word = np.nan_to_num(neural.scores(new) - self._ngrams.scores(new))
+            by_word = self.gains(new)
             totals = np.bincount(owners(np.array([len(words) + 1 for words in new])), by_word)
             gains.update(zip(map(tuple, new), totals.tolist(), strict=True))
         own = np.array([gains[sentence] for sentence in sentences])

@@ -93,12 +93,17 @@ def as_runs(pdfs: Ints) -> Ints:
     return pdfs[enters][numbers] + numbers % 2
 
 
+def draws_per_epoch(fbank: Utterances, options: NetworkOptions) -> Floats:
+    """By utterance, on average."""
+    weights = fbank.speaker_weights(options.speaker_share)[fbank.speakers]
+    return weights / np.average(weights, weights=fbank.lengths)
+
+
 class Examples:
     def __init__(self, speech: LabelledSpeech, options: NetworkOptions) -> None:
         speech = replace(speech, fbank=less_speaker_means(speech.fbank, options))
         self.speech, self.options = speech, options
-        weights = speech.fbank.speaker_weights(options.speaker_share)[speech.fbank.speakers]
-        self._draws = weights / np.average(weights, weights=np.diff(speech.fbank.bounds))
+        self._draws = draws_per_epoch(speech.fbank, options)
         self._augmenter: Callable[[np.random.Generator, Floats, Ints], Batch] | None = None
         if options.augment and options.features == "fmllr":
             self._augmenter = perturb

@@ -13,12 +13,13 @@ import torch
 from torch import Tensor, nn
 
 from hybrid.arrays import Floats
+from hybrid.graph.topology import POSTERIOR_SCALE
 from hybrid.nnet.carrying import Carrying
 from hybrid.nnet.model import NetworkModel
 from hybrid.nnet.networks import PRIOR_POWER, Network
 from hybrid.settings import NetworkOptions
 
-SCORE_SCALES = {"cross_entropy": 2.5, "mmi": 10}
+SCORE_SCALES = {"cross_entropy": 2.5, "mmi": 10, "transducer": 1}
 """Spread the scores about as far as a GMM's, so that the same beams and LM weights suit all."""
 
 
@@ -31,7 +32,7 @@ class ScaledLikelihoods(nn.Module):
         self.log_priors = nn.Buffer(torch.tensor(log_priors, dtype=torch.float32))
 
     def forward(self, fbank: Tensor) -> Tensor:
-        scale = SCORE_SCALES[self.network.options.loss]
+        scale = SCORE_SCALES.get(self.network.options.loss, POSTERIOR_SCALE)
         return scale * (self.network(fbank) - PRIOR_POWER * self.log_priors)
 
 

@@ -44,7 +44,7 @@ class Trainable(nn.Module):
 class Network(Trainable):
     """From fbank (batch, frames, bins) to log posteriors (batch, frames, pdfs).
 
-    The frames are rounded up to a multiple of the stride. For MMI, a stride has one row.
+    The frames are rounded up to a multiple of the stride. Only cross-entropy has a row for each.
     """
 
     def __init__(self, options: NetworkOptions, pdfs: int) -> None:

@@ -27,6 +27,15 @@ _ONLY_FOR = {
     "look_ahead": ("recurrent", "transformer"),
     "look_back": ("transformer",),
 }
+_HYBRID, _SPELLING = ("cross_entropy", "mmi"), ("ctc", "transducer")
+_ONLY_WITH = {
+    "denominator": ("mmi",),
+    **dict.fromkeys(("align_from", "features"), _HYBRID),
+    **dict.fromkeys(("units", "subwords"), _SPELLING),
+    "subsampling": (*_SPELLING, "classifier"),
+    "history": ("transducer",),
+}
+"""By setting, the losses that it goes with."""
 
 Inconsistency = tuple[tuple[str, ...], str]
 """The keys of a setting, and what is wrong with it."""
@@ -51,11 +60,15 @@ def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
             yield setting, f"is only for the architecture(s) {', '.join(architectures)}"
     if options.architecture == "frequency_cnn":
         yield from _of_plies(options)
-    for setting in ("pretraining", "teacher", "adapt") if options.loss == "mmi" else ():
-        if getattr(options, setting):
+    for setting in ("pretraining", "teacher", "adapt"):
+        if getattr(options, setting) and options.loss != "cross_entropy":
             yield setting, 'needs labels for each frame, and so loss = "cross_entropy"'
-    if options.denominator != NetworkOptions().denominator and options.loss != "mmi":
-        yield "denominator", 'is only for loss = "mmi"'
+    for setting, losses in _ONLY_WITH.items():
+        is_set = getattr(options, setting) != getattr(NetworkOptions(), setting)
+        if is_set and options.loss not in losses:
+            yield setting, "is only for loss = " + " or ".join(f'"{loss}"' for loss in losses)
+    if options.subwords != NetworkOptions().subwords and options.units != "subwords":
+        yield "subwords", 'needs units = "subwords"'
     if options.bidirectional and options.width % 2:
         yield "width", "must be even, since each direction has half"
     is_whole = options.architecture == "recurrent" and not options.chunk
@@ -115,6 +128,8 @@ def _of_combination(config: Config, name: str, systems: list[str]) -> Iterator[s
             yield f'has "{member}", which "systems" leaves out'
         if member in GMMS and not getattr(config, member).decode:
             yield f'has "{member}", which makes no lattices with decode = false'
+    if len({config.networks.get(member, NetworkOptions()).symbols for member in options.of}) > 1:
+        yield 'has systems that spell words differently; give them all units = "phones"'
     if len(options.of) == 1 and not (options.lm or options.neural_lm):
         yield 'needs a second system to combine, or an "lm" or "neural_lm" to rescore with'
 

@@ -30,6 +30,7 @@ from hybrid.textfile import write_lines
 
 SEARCH_CODE = [
     "search/*",
+    "graph/topology",
     "model",
     "decoder",
     "transcript",

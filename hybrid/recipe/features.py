@@ -76,6 +76,12 @@ def extractor_of(exp: Experiment, step: str) -> Extractor:
     return Extractor.from_json(storage.load_json(exp.root / step / "features.json"))
 
 
+def make_fbank(exp: Experiment, mel_bins: int) -> str:
+    """Of train, at the rate and within the band of its MFCCs."""
+    bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=mel_bins)
+    return make_features(exp, Extractor("fbank", bands), "train")
+
+
 def run_stage(run: Run, name: str) -> None:
     run.exp.require("data/train")
     extractor = mfcc_extractor(run.config.features, prepared.utterances(run.exp, "train"))

@@ -9,7 +9,7 @@ import numpy as np
 
 from hybrid.errors import HybridError, needing_torch
 from hybrid.model import Model
-from hybrid.nnet.examples import LabelledSpeech
+from hybrid.nnet.examples import Examples, LabelledSpeech
 from hybrid.recipe.decoding import decode_system
 from hybrid.recipe.experiment import COSTS, Draft
 from hybrid.recipe.features import load_features, make_features
@@ -61,7 +61,8 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
         graph = denominator_graph(hmm, speech.triphones(np.random.default_rng(0)))
         weights, network = network.state_dict(), SequenceNetwork(options, priors, graph)
         network.load_state_dict(weights)
-    _, summary = train_network(run, "finetuned", lambda: network, options, speech, draft)
+    examples = Examples(speech, options)
+    _, summary = train_network(run, "finetuned", lambda: network, options, examples, draft)
     _copy(original.folder, draft)
     export(network, priors, target := draft.folder / source.name)
     if is_quantised(source):

@@ -1,6 +1,8 @@
 """The step that builds a system's decoding graph."""
 
 import shutil
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from hybrid import storage
 from hybrid.gmm.training import TrainingState
 from hybrid.graph.habits import with_habits
 from hybrid.graph.lexicon import Pronouncer
+from hybrid.graph.topology import Topology
 from hybrid.hmm.model import Hmm
 from hybrid.lang.arpa import read_arpa
 from hybrid.lang.lexicon import Lexicon, lexicon_lines, read_lexicon
@@ -31,34 +34,42 @@ def _learnt(run: Run, pronouncer: Pronouncer, gmm: str) -> Pronouncer:
     return with_habits(pronouncer, state.hmm, zip(texts, alignments, strict=True))
 
 
-def make_graph(run: Run, system: str, gmm: str | None = None) -> None:
-    """The alignments of `gmm` may teach it how words are said."""
-    lang = run.config.lang
+def write_graph(
+    run: Run, hmm: Hmm | Topology, pronouncer: Pronouncer, listed: Lexicon, folder: Path
+) -> str:
+    """`listed` has the words that a grammar may use too. Gives a line to report."""
+    from hybrid.graph.hclg import build_hclg
+    from hybrid.graph.openfst import write_openfst
 
-    def build(draft: Draft) -> str:
-        from hybrid.graph.hclg import build_hclg
-        from hybrid.graph.openfst import write_openfst
+    hclg, words = build_hclg(hmm, pronouncer, read_arpa(run.exp.root / "data/lm/lm.arpa"))
+    storage.save(folder / "graph.npz", hclg)
+    lexicon = Lexicon(listed.words | pronouncer.lexicon.words)
+    write_lines(folder / "lexiconp.txt", lexicon_lines(lexicon))
+    write_openfst(hclg, folder / "HCLG.fst")
+    write_lines(folder / "words.txt", (f"{word} {n}" for n, word in enumerate(words)))
+    return f"{hclg.num_states} states, {len(hclg.arcs)} arcs"
 
-        hmm = storage.load(run.exp.root / system / "hmm.npz", Hmm)
-        ngrams = read_arpa(run.exp.root / "data/lm/lm.arpa")
-        pronouncer = load_pronouncer(run, "data/lm")
-        if gmm and lang.learn_probabilities:
-            pronouncer = _learnt(run, pronouncer, gmm)
-        hclg, words = build_hclg(hmm, pronouncer, ngrams)
-        storage.save(draft.folder / "graph.npz", hclg)
-        every_word = read_lexicon(run.exp.root / "data/lm/all_words.txt").words
-        lexicon = Lexicon(every_word | pronouncer.lexicon.words)
-        write_lines(draft.folder / "lexiconp.txt", lexicon_lines(lexicon))
-        storage.save_json(draft.folder / "pauses.json", pronouncer.pauses)
-        shutil.copy(run.exp.root / "data/lm/text_rules.json", draft.folder)
-        write_openfst(hclg, draft.folder / "HCLG.fst")
-        write_lines(draft.folder / "words.txt", (f"{word} {n}" for n, word in enumerate(words)))
-        return f"{hclg.num_states} states, {len(hclg.arcs)} arcs"
 
+def graph_step(run: Run, system: str, build: Callable[[Draft], str]) -> None:
     run.exp.step(
         f"{system}/graph",
         build,
         needs=[system, "data/lm"],
-        settings=(lang.silence_probability, lang.learn_probabilities),
+        settings=(run.config.lang.silence_probability, run.config.lang.learn_probabilities),
         code=["graph/*", "lang/*", "recipe/graph"],
     )
+
+
+def make_graph(run: Run, system: str, gmm: str | None = None) -> None:
+    """The alignments of `gmm` may teach it how words are said."""
+
+    def build(draft: Draft) -> str:
+        root, pronouncer = run.exp.root, load_pronouncer(run, "data/lm")
+        if gmm and run.config.lang.learn_probabilities:
+            pronouncer = _learnt(run, pronouncer, gmm)
+        storage.save_json(draft.folder / "pauses.json", pronouncer.pauses)
+        shutil.copy(root / "data/lm/text_rules.json", draft.folder)
+        hmm, listed = storage.load(root / system / "hmm.npz", Hmm), root / "data/lm/all_words.txt"
+        return write_graph(run, hmm, pronouncer, read_lexicon(listed), draft.folder)
+
+    graph_step(run, system, build)

@@ -10,11 +10,11 @@ import numpy as np
 from hybrid import storage
 from hybrid.console import progress, say
 from hybrid.errors import HybridError, needing_torch
-from hybrid.features.extraction import Extractor
 from hybrid.gmm.training import TrainingState
 from hybrid.hmm.model import Hmm
 from hybrid.model import write_manifest
 from hybrid.nnet.examples import Examples, LabelledSpeech
+from hybrid.nnet.transcribed import Transcribed
 from hybrid.recipe.biphones import denominator_triphones, gmm_features, make_biphones
 from hybrid.recipe.decoding import decode_system, tune_system
 from hybrid.recipe.experiment import COSTS, Draft
@@ -23,7 +23,7 @@ from hybrid.recipe.features import (
     TRAINING_STATE,
     extractor_of,
     load_features,
-    make_features,
+    make_fbank,
 )
 from hybrid.recipe.graph import make_graph
 from hybrid.recipe.language_models import RECIPE_ONLY, link_folder
@@ -36,13 +36,13 @@ if TYPE_CHECKING:
 
 def train_network(
     run: Run, name: str, start: Callable[[], "Network"], options: NetworkOptions,
-    speech: LabelledSpeech, draft: Draft,
+    examples: Examples | Transcribed, draft: Draft,
 ) -> tuple["Network", str]:  # fmt: skip
     """Carries on from the draft's checkpoint, if it has one. Gives a line to report too."""
     from hybrid.nnet.pretraining import pretrain
     from hybrid.nnet.training import NetworkTrainer
 
-    trainer, examples = NetworkTrainer(start, options, run.config.seed), Examples(speech, options)
+    trainer = NetworkTrainer(start, options, run.config.seed)
     if draft.checkpoint.exists():
         trainer.restore(storage.load_arrays(draft.checkpoint))
         say(f"{name}: resuming after epoch {trainer.epochs_done}")
@@ -98,7 +98,7 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
     elif options.teacher:
         teacher, _ = load_network(root / options.teacher / "network.onnx")
         start = partial(Student, options, len(priors), teacher)
-    network, summary = train_network(run, name, start, options, speech, draft)
+    network, summary = train_network(run, name, start, options, Examples(speech, options), draft)
     export(network, priors, draft.folder / "network.onnx")
     storage.save(draft.folder / "hmm.npz", speech.target)
     phones = storage.load_json(root / gmm / "model.json")["phones"]
@@ -116,8 +116,7 @@ def run_stage(run: Run, name: str) -> None:
     exp.require(gmm)
     features, tree = TRAIN_MFCC, make_biphones(run, gmm) if options.loss == "mmi" else gmm
     if options.features != "fmllr":
-        bands = replace(extractor_of(exp, TRAIN_MFCC).options, mel_bins=options.mel_bins)
-        features = make_features(exp, Extractor("fbank", bands), "train")
+        features = make_fbank(exp, options.mel_bins)
     make_graph(run, tree, gmm)
     needs = [features, f"{tree}/graph" if options.denominator == "lm" else tree]
     exp.step(

@@ -36,7 +36,7 @@ def _aligned(
     run: Run, model: Model, trial: Trial, features: Utterances, chosen: list[int]
 ) -> dict[int, Tiers]:
     """Each is aligned twice: to what was said, and to what was heard."""
-    if not (chosen := sorted(chosen)):
+    if model.units or not (chosen := sorted(chosen)):
         return {}
     texts = [(trial.utterances[n].text.split(), trial.best.hypotheses[n]) for n in chosen]
     twice = np.repeat(chosen, 2)
@@ -69,7 +69,7 @@ def excerpts(run: Run, model: Model, trial: Trial, chosen: list[int]) -> dict[in
         if seconds[n] > LONGEST_SECONDS:
             note = f"These are the first {LONGEST_SECONDS} s of {seconds[n]:.0f}, unaligned."
             return Excerpt(samples, rate, note=note)
-        fits = "said" in tiers.get(n, {}) or not trial.utterances[n].text
+        fits = model.units or "said" in tiers.get(n, {}) or not trial.utterances[n].text
         note = "" if fits else "The transcript could not be aligned to this audio."
         return Excerpt(samples, rate, tiers.get(n, {}), note)
 

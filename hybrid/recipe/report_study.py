@@ -64,7 +64,9 @@ def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], exampl
     if run.config.report.private:
         return trial
     best = next(decode.stage for result, decode in scored if result is trial.best.result)
-    return replace(trial, excerpts=excerpts(run, models[best], trial, trial.worst()[:examples]))
+    aligners = [model for model in (*models.values(), models[best]) if not model.units]
+    model = aligners[-1] if aligners else models[best]
+    return replace(trial, excerpts=excerpts(run, model, trial, trial.worst()[:examples]))
 
 
 def _single_model(folder: Path) -> Model:
@@ -84,7 +86,8 @@ def _system(folder: Path, model: Model) -> System:
     if member_folders(folder):
         return _combination(folder)
     curve = storage.load_json(path) if (path := model.folder / CURVE).exists() else []
-    facts: dict[str, Cell] = {"States": model.hmm.num_pdfs}
+    outputs = len(model.units.names) if model.units else model.hmm.num_pdfs
+    facts: dict[str, Cell] = {"States or units" if model.family == "nnet" else "States": outputs}
     if isinstance(model.acoustic, GmmModel):
         gmm = model.adapted_gmm or model.acoustic.gmm
         facts |= {"Gaussians": len(gmm.weights), "Dimensions": gmm.dim, "Passes": len(curve)}
@@ -135,7 +138,7 @@ def _settings(exp: Experiment, model: Model) -> dict[str, str]:
     return {
         "Sample rate": f"{features.sample_rate} Hz",
         f"Features of {model.folder.name}": f"{cepstra}{features.mel_bins} mel bins",
-        "Phones of speech": str(len(model.phones) - FIRST_SPEECH_PHONE),
+        "Phones of speech": str(len(_lines(exp, "data/lang/phones.txt")) - FIRST_SPEECH_PHONE),
         "Vocabulary": f"{len(words):,} words",
         "Language model": f"{len(ngrams)}-gram, with {sum(ngrams):,} n-grams",
     }

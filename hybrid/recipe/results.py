@@ -55,7 +55,7 @@ def _character_errors(exp: Experiment, name: str, step: str, suffix: str) -> Err
 def _finer_errors(run: Run, system: str, name: str, suffix: str) -> Iterator[tuple[str, Errors]]:
     if run.config.report.cer:
         yield "cer", _character_errors(run.exp, name, f"{system}/decode_{name}", suffix)
-    if run.config.report.per and system not in run.config.combinations:  # which hold only words
+    if run.config.report.per and (run.exp.root / system / "hmm.npz").exists():
         from hybrid.recipe.phone_decoding import phone_errors
 
         yield "per", phone_errors(run, system, name, suffix)
@@ -64,7 +64,8 @@ def _finer_errors(run: Run, system: str, name: str, suffix: str) -> Iterator[tup
 def _costs(exp: Experiment, system: str, adapted: bool) -> dict[str, float | None]:
     folder, stamp = exp.root / system, exp.require(system)
     counted = storage.load_json(folder / COSTS) if (folder / COSTS).exists() else {}
-    files = "gmm.npz", "network.onnx", *(["adapted_gmm.npz", "front/*gmm.npz"] if adapted else [])
+    files = ["gmm.npz", "network.onnx", "joint.npz"]
+    files += ["adapted_gmm.npz", "front/*gmm.npz"] if adapted else []
     size = sum(path.stat().st_size for file in files for path in folder.glob(file))
     return {
         "parameters": counted.get("parameters"),

@@ -16,6 +16,7 @@ from hybrid.recipe.experiment import Experiment
 from hybrid.settings import Config, ExperimentOptions
 
 CORPUS_RECORD, CONFIG_RECORD = "corpus.json", "config.json"
+NETWORK_MODULES = "nnet", "end_to_end"
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,12 @@ class Stage:
 
     @property
     def is_system(self) -> bool:
-        return self.module in ("gmm", "nnet", "combining", "finetune")
+        return self.module in ("gmm", *NETWORK_MODULES, "combining", "finetune")
 
     @property
     def command(self) -> str:
         """One script serves all networks, and one all combinations. They take the name first."""
-        is_named = self.module in ("nnet", "combining")
+        is_named = self.module in (*NETWORK_MODULES, "combining")
         return f"{self.script} {self.name}" if is_named else self.script
 
 
@@ -78,7 +79,10 @@ class Run:
             for n in (*(self.config.systems or ()), *self.config.networks)
             if n in self.config.networks
         ]
-        networks = (Stage(name, "train_nnet.sh", "nnet") for name in names)
+        networks = (
+            Stage(name, "train_nnet.sh", NETWORK_MODULES[self.config.networks[name].is_end_to_end])
+            for name in names
+        )
         combined = (Stage(name, "combine.sh", "combining") for name in self.config.combinations)
         every = DATA, FEATURES, *GMMS, *networks, *combined, *FINETUNING, EXPERIMENT
         return {stage.name: stage for stage in every}
@@ -90,16 +94,15 @@ class Run:
         return stages[name]
 
     def stages(self, first: str | None = None, last: str | None = None) -> list[Stage]:
-        """Those that the config asks for. Every GMM grows from the monophones."""
+        """Those that the config asks for. GMMs and hybrids grow from the monophones."""
         config, every = self.config, list(self.every_stage.values())
         start, stop = (
             every.index(self.stage_named(n)) for n in (first or "data", last or every[-1].name)
         )
         systems = config.systems or (*(gmm.name for gmm in GMMS), *config.networks)
-        wanted = {
-            "data",
-            *(("original", "finetuned") if self.init else ("features", "mono", *systems)),
-        }
+        wanted = {"data", *(("original", "finetuned") if self.init else ("features", *systems))}
+        if any(stage.name in wanted and stage.module in ("gmm", "nnet") for stage in every):
+            wanted.add("mono")
         wanted |= {name for name, its in config.combinations.items() if wanted >= set(its.of)}
         wanted |= {EXPERIMENT.name} if config.experiment != ExperimentOptions() else set()
         chosen = [stage for stage in every[start : stop + 1] if stage.name in wanted]
@@ -198,6 +201,8 @@ def _network_folder(name: str, exp: Path) -> Path:
     refuse_combination(folder := model_folder(name))
     if (folder / "front").exists():
         raise HybridError(f"{name}: a network on fMLLR features cannot be fine-tuned")
+    if not (folder / "hmm.npz").exists():
+        raise HybridError(f"{name}: an end-to-end model cannot be fine-tuned")
     if not (folder / "network.onnx").exists():
         raise HybridError(f"{name}: only networks can be fine-tuned; train a GMM anew instead")
     if folder.resolve().is_relative_to(exp.resolve()):

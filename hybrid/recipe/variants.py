@@ -14,7 +14,7 @@ from hybrid.console import say
 from hybrid.errors import HybridError
 from hybrid.recipe.config import Source, nested, place_of
 from hybrid.recipe.experiment import Draft, Experiment
-from hybrid.recipe.stages import EXPERIMENT, Run
+from hybrid.recipe.stages import EXPERIMENT, NETWORK_MODULES, Run
 from hybrid.settings import Config
 
 SUMMARY = f"{EXPERIMENT.name}/summary"
@@ -60,7 +60,7 @@ def variants(run: Run) -> Iterator[Variant]:
 
 def _in_force(run: Run) -> Config:
     """Its config, less the networks that it does not train."""
-    names = [stage.name for stage in run.stages() if stage.module == "nnet"]
+    names = [stage.name for stage in run.stages() if stage.module in NETWORK_MODULES]
     return replace(run.config, networks={name: run.config.networks[name] for name in names})
 
 

@@ -49,7 +49,8 @@ def training(study: Study) -> Iterator[Block]:
         ]
     if figures:
         yield Prose(
-            "Each curve is per frame of the training set, or under MMI per three. Systems differ "
+            "Each curve is per frame of the training set, or under MMI and end to end per step of "
+            "several frames; a classifier's is per utterance. Systems differ "
             "in their features and their states, so their heights cannot be compared. Where MLLT "
             "or fMLLR is estimated anew, the features change and a curve may step down."
         )
@@ -71,9 +72,10 @@ def corpus(study: Study) -> Iterator[Block]:
 def method(study: Study) -> Iterator[Block]:
     known = [f"{s.name}, {DESCRIPTIONS[s.name]}" for s in study.systems if s.name in DESCRIPTIONS]
     yield Prose(
-        "Every system is a hidden Markov model, searched with an n-gram language model in one "
-        "weighted transducer. A GMM scores its states with mixtures of Gaussians, and a network "
-        "with posteriors that it learns from forced alignments."
+        "Every system is searched with an n-gram language model in one weighted transducer. A GMM "
+        "scores the states of a hidden Markov model with mixtures of Gaussians, and a hybrid "
+        "network with posteriors that it learns from forced alignments. A network whose loss is "
+        "ctc, transducer or classifier is end to end: it learns from transcripts alone."
         + (f" The systems include {'; '.join(known)}." if known else ""),
         " ".join([SCORING, *(FINER[unit] for unit in study.trials[0].results[0].finer)]),
         UNCERTAINTY,

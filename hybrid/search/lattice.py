@@ -116,6 +116,21 @@ class Lattice:
         arcs = arcs[arcs["source"] < arcs["target"]]
         return cls(arcs.take(np.argsort(arcs["target"], kind="stable")), ids, complete)
 
+    @classmethod
+    def of_paths(cls, paths: Sequence[Hypothesis]) -> "Lattice":
+        """Side by side. The last arc of each has all its ids and scores."""
+        bounds = bounds_of([len(path.words) + 1 for path in paths])
+        arcs, lasts = np.zeros(bounds[-1], WORD_ARC), bounds[1:] - 1
+        arcs["word"] = np.concatenate([[*path.words, EPSILON] for path in paths])
+        arcs["source"], arcs["target"] = np.arange(len(arcs)), 1 + np.arange(len(arcs))
+        arcs["source"][bounds[:-1]], arcs["target"][lasts] = 0, len(arcs)
+        arcs["frames"][lasts] = lengths = [len(path.alignment) for path in paths]
+        arcs["first_id"][lasts] = bounds_of(lengths)[:-1]
+        arcs["graph_cost"][lasts] = [path.graph_cost for path in paths]
+        arcs["log_likelihood"][lasts] = [path.log_likelihood for path in paths]
+        ids = np.concatenate([path.alignment for path in paths])
+        return cls.from_arcs(arcs, ids, len(arcs), paths[0].complete)
+
     @property
     def num_states(self) -> int:
         return int(self.arcs["target"][-1]) + 1
