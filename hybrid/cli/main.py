@@ -58,6 +58,29 @@ def _add_corpus_flags(parser: argparse.ArgumentParser) -> None:
     add("--run-commands", action="store_true", help="run those of wav.scp, if you trust them")
 
 
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"expected a port from 0 to 65535, not {text!r}")
+    return int(text)
+
+
+def _add_server_flags(parser: argparse.ArgumentParser) -> None:
+    add, several = parser.add_argument, dict[str, Any](action="append", default=[])
+    add("--port", type=_port, default=2700, metavar="N", help="default: 2700; 0 is any free one")
+    add("--host", default="127.0.0.1", metavar="ADDRESS", help="any but loopback needs a token")
+    add("--token-file", type=Path, metavar="FILE", help="or set HYBRID_TOKEN")
+    add("--allow-host", metavar="NAME", help="a name that clients use for this machine", **several)
+    add("--allow-origin", metavar="URL", help="another site whose pages may call", **several)
+    add("--book", metavar="NAME=FILE", help="contacts to dial at /NAME; may repeat", **several)
+    add("--jsgf", metavar="NAME=FILE", help="a grammar to hear at /NAME; may repeat", **several)
+    add("--transcribe", action="store_true", help="give only words at /, with any streaming model")
+    add("--record", type=Path, metavar="DIR", help="keep the calls, for `hybrid evaluate`")
+    add("--log-private", action="store_true", help="let the log hold words, names and numbers")
+    add("--max-calls", **_setting("calls", "N", "at once (default: 300)", type=_positive))
+    add("--max-seconds", **_setting("seconds", "S", "of a call (default: 600)", type=_positive))
+    add("--idle-seconds", type=_positive, metavar="S", help="without a message (default: 60)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "hybrid", description="GMM-HMM and DNN-HMM speech recognition, and Spanish voice dialing."
@@ -139,6 +162,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rate", type=_positive, metavar="HZ", help="of bare 16-bit samples on standard input")
     add("--json", action="store_true", help="a line of JSON for each call")
     command("eagi", "asterisk", "hear a call for Asterisk, and set channel variables", live)
+    _add_server_flags(command("serve", "serving", "take live calls, as a Vosk server does", live))
     add = command("evaluate", "dialing", "try the dialer on your own calls", dialer).add_argument
     add("calls", type=Path, help="CSV of audio files and the numbers intended")
     add = command("contacts", "contacts", "show how a file of contacts is read", names).add_argument
