@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
+from itertools import accumulate
 
 from hybrid.dialing.contacts import Contact
 from hybrid.dialing.names import Rank, Words, spoken_forms
@@ -19,6 +20,8 @@ class Form:
     """More than one is a tie, which only the caller can settle."""
     whole: bool
     """Whether it is their whole name or an alias, and not just a part."""
+    may_go_on: bool
+    """Whether another name begins with these sounds."""
 
 
 class Directory:
@@ -35,36 +38,27 @@ class Directory:
             phones = next(iter(pronounce(word)), ())
             return "".join(symbols.setdefault(phone, chr(len(symbols))) for phone in phones)
 
-        self._sound_of = likeliest
         sounds: dict[Words, Sound] = {}
+        beginnings: set[Sound] = set()
         self._claims: dict[Sound, dict[int, Rank]] = defaultdict(dict)
         for index, contact in enumerate(self.contacts):
             for words, rank in spoken_forms(contact).items():
                 if all(said := list(map(likeliest, words))):
-                    sounds[words] = sound = "".join(said)
+                    *parts, sound = accumulate(said)
+                    sounds[words] = sound
+                    beginnings.update(parts)
                     claims = self._claims[sound]
                     claims[index] = max(rank, claims.get(index, rank))
 
-        resolved = {sound: self._resolve(claims) for sound, claims in self._claims.items()}
+        resolved = {s: self._resolve(claims, s in beginnings) for s, claims in self._claims.items()}
         self.forms: dict[Words, Form] = {words: resolved[sound] for words, sound in sounds.items()}
         sayable = {index for claims in self._claims.values() for index in claims}
         self.unsayable = tuple(c for index, c in enumerate(self.contacts) if index not in sayable)
 
-    def _resolve(self, claims: dict[int, Rank]) -> Form:
+    def _resolve(self, claims: dict[int, Rank], may_go_on: bool) -> Form:
         best = max(claims.values())
         winners = [self.contacts[index] for index, rank in claims.items() if rank == best]
-        return Form(tuple(winners), whole=best > Rank.PARTIAL)
-
-    @cached_property
-    def _beginnings(self) -> set[Sound]:
-        """What a caller may have said at a pause within a name."""
-        sounds = (list(map(self._sound_of, words)) for words in self.forms)
-        return {"".join(said[:count]) for said in sounds for count in range(1, len(said))}
-
-    def is_full_name(self, words: Words) -> bool:
-        """True of a whole name that no other begins with."""
-        sound = "".join(map(self._sound_of, words))
-        return self.forms[words].whole and sound not in self._beginnings
+        return Form(tuple(winners), best > Rank.PARTIAL, may_go_on)
 
     def sound_alikes(self) -> list[tuple[Contact, ...]]:
         """Groups of contacts whose whole names or aliases are at most one phone apart.

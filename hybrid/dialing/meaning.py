@@ -65,8 +65,8 @@ class Interpreter:
         said = tuple(word.word for word in sentence.words[sentence.request])
         is_followed = sentence.request.stop < len(sentence.words)
         if sentence.slot == CONTACT:
-            contacts = self.directory.forms[said].contacts
-            has_choice = not sentence.kinds and any(len(each.phones) > 1 for each in contacts)
-            return not has_choice and (is_followed or self.directory.is_full_name(said))
+            form = self.directory.forms[said]
+            has_choice = not sentence.kinds and any(len(each.phones) > 1 for each in form.contacts)
+            return not has_choice and (is_followed or (form.whole and not form.may_go_on))
         number = max(meaning, key=meaning.__getitem__).number
         return is_followed or (said[-1] not in OPEN_ENDED and self.policy.is_complete(number))

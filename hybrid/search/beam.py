@@ -121,7 +121,8 @@ class Search:
         tokens, losers = sweep(*self._written(), np.zeros(active), self._lattice_beam)
         self._begin, self._end, memory.lost[0] = len(tokens) - active, len(tokens), len(losers)
         if (limit := 8 * max(len(tokens), len(losers))) > memory.limit:
-            self._memory = Memory(*self._arrays(2 * limit), *memory._replace(limit=2 * limit)[2:])
+            more_tokens, more_losers = self._arrays(2 * limit)
+            self._memory = memory._replace(tokens=more_tokens, losers=more_losers, limit=2 * limit)
         for room, kept in zip(self._written(), (tokens, losers), strict=True):
             room.view(np.byte)[:] = kept.view(np.byte)  # NumPy would copy field by field
 

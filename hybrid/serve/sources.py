@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hybrid.dialing.dialer import Dialer
-from hybrid.dialing.directory import Directory
 from hybrid.errors import HybridError, some
 from hybrid.model import SPANISH
 from hybrid.recognizer import Recognizer
@@ -16,13 +15,6 @@ from hybrid.serve.endings import Ending, read_ending
 
 Listener = Dialer | Recognizer
 Stamp = dict[Path, tuple[int, int, int]]
-
-
-def _make_portable(directory: Directory) -> None:
-    """A closure cannot leave its process, and no call should wait for what is worked out lazily."""
-    words = {word for form in directory.forms for word in form}
-    directory._sound_of = {word: directory._sound_of(word) for word in words}.__getitem__  # type: ignore[assignment]
-    directory._beginnings  # noqa: B018
 
 
 @dataclass(frozen=True)
@@ -63,9 +55,7 @@ class Source:
         if not self.dials:
             return Recognizer(self.model, self.grammar)
         files: dict[str, Any] = {"grammar": self.grammar, "pronunciations": self.pronunciations}
-        dialer = Dialer(self.contacts, model=self.model, **files, **self.options)
-        _make_portable(dialer.directory)
-        return dialer
+        return Dialer(self.contacts, model=self.model, **files, **self.options)
 
     def build(self, before: Mapping[Path, Ending]) -> Built:
         """Refuses files that seem cut short, beside how they ended `before`."""
