@@ -80,6 +80,4 @@ class DiagGmm:
     def scores(self, frames: Floats) -> Iterator[Scores]:
         for start in range(0, len(frames), BLOCK_FRAMES):
             block = frames[start : start + BLOCK_FRAMES]
-            inputs = np.zeros((len(block), self.natural.shape[1]), np.float32)
-            expand(block, inputs)
-            yield Scores.on_demand(inputs, self.natural, self.first_gaussian, self.largest_size)
+            yield Scores.on_demand(block, self.natural, self.first_gaussian, self.largest_size)

@@ -7,8 +7,10 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel
 from hybrid.gmm.mixtures import DiagGmm, expand
-from hybrid.search.scores import GROUP, exponentiate, group_terms
+from hybrid.search.scores import FAINTEST, fading_exp
 
+RUN = 4
+"""The most frames that are scored together."""
 FAINT = 1e-3
 """A Gaussian with a smaller share of a frame is left out of the sums."""
 
@@ -17,28 +19,52 @@ class _Mixtures(NamedTuple):
     natural: Floats
     first_gaussian: Ints
     expanded: Floats
-    """Room for a group of frames as [x, x², 1]."""
+    """Room for a run of frames as [x, x², 1]."""
     terms: Floats
     """Room for their terms."""
 
     @classmethod
     def of(cls, gmm: DiagGmm) -> "_Mixtures":
-        rooms = (np.zeros((GROUP, n), "f4") for n in (gmm.natural.shape[1], gmm.largest_size))
+        rooms = (np.zeros((RUN, n), "f4") for n in (gmm.natural.shape[1], gmm.largest_size))
         return cls(gmm.natural, gmm.first_gaussian, *rooms)
 
 
 @kernel
+def _find_terms(weights: Floats, inputs: Floats, terms: Floats) -> None:
+    """terms[k, m] = weights[m] · inputs[k], reading each weight once."""
+    x0, x1, x2, x3 = inputs[0], inputs[1], inputs[2], inputs[3]
+    for m in range(len(weights)):
+        a = b = c = d = np.float32(0)
+        for i in range(weights.shape[1]):
+            w = weights[m, i]
+            a, b, c, d = a + w * x0[i], b + w * x1[i], c + w * x2[i], d + w * x3[i]
+        terms[0, m], terms[1, m], terms[2, m], terms[3, m] = a, b, c, d
+
+
+@kernel
+def _exponentiate(terms: Floats) -> tuple[np.float32, np.float32]:
+    """Turns log terms into terms relative to the largest. Gives their log-sum-exp and new sum."""
+    largest, total = terms[0], np.float32(0)
+    for m in range(len(terms)):
+        largest = terms[m] if terms[m] > largest else largest
+    for m in range(len(terms)):
+        terms[m] = fading_exp(max(terms[m] - largest, FAINTEST))
+        total += terms[m]
+    return largest + np.log(total), total
+
+
+@kernel
 def _score_run(mixtures: _Mixtures, frames: Floats, pdfs: Ints, t: int) -> tuple[int, int, int]:
-    """Finds the terms of up to GROUP frames from `t` on that share a pdf.
+    """Finds the terms of up to RUN frames from `t` on that share a pdf.
 
     Gives the number of frames, and the range of the pdf's Gaussians.
     """
     run = 1
-    while run < GROUP and t + run < len(pdfs) and pdfs[t + run] == pdfs[t]:
+    while run < RUN and t + run < len(pdfs) and pdfs[t + run] == pdfs[t]:
         run += 1
     first, end = mixtures.first_gaussian[pdfs[t]], mixtures.first_gaussian[pdfs[t] + 1]
     expand(frames[t : t + run], mixtures.expanded)
-    group_terms(mixtures.natural[first:end], mixtures.expanded, mixtures.terms)
+    _find_terms(mixtures.natural[first:end], mixtures.expanded, mixtures.terms)
     return run, first, end
 
 
@@ -67,7 +93,7 @@ def _accumulate(
         expand(summed[t : t + run], mixtures.expanded)
         for k in range(run):
             terms = mixtures.terms[k, : end - first]
-            score, total = exponentiate(terms)
+            score, total = _exponentiate(terms)
             log_likelihood += weights[t + k] * score
             for m in range(len(terms)):
                 if terms[m] > FAINT * total:
@@ -84,7 +110,7 @@ def _average_natural(mixtures: _Mixtures, frames: Floats, pdfs: Ints, rows: Floa
         run, first, end = _score_run(mixtures, frames, pdfs, t)
         for k in range(run):
             terms = mixtures.terms[k, : end - first]
-            _, total = exponentiate(terms)
+            _, total = _exponentiate(terms)
             for m in range(len(terms)):
                 if terms[m] > FAINT * total:
                     _add_scaled(rows[t + k], terms[m] / total, mixtures.natural[first + m])

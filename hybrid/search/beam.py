@@ -96,7 +96,7 @@ class Search:
             t, self._begin, self._end = pass_tokens(
                 self._graph, self._memory, self._rules, scores, t, self._begin, self._end
             )
-            if t == len(scores.inputs) or self._begin == self._end:
+            if t == scores.frames or self._begin == self._end:
                 return
             self._make_room()
 

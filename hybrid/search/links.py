@@ -19,7 +19,7 @@ LINK = np.dtype(
 @kernel
 def _rescore(links: Records, scores: Scores, start: int, pdf_of: Ints) -> None:
     n = 0
-    for t in range(len(scores.inputs)):
+    for t in range(scores.frames):
         known = scores.table[table_row(scores, t)]
         while n < len(links) and links[n].frame <= start + t:
             link, n = links[n], n + 1
@@ -66,5 +66,5 @@ class StateLattice:
         links, start = self.links.copy(), 0
         for block in blocks:
             _rescore(links, block, start, pdf_of)
-            start += len(block.inputs)
+            start += block.frames
         return replace(self, links=links)

@@ -146,7 +146,7 @@ def pass_tokens(
     Costs are kept relative to the best of the frame before. Returns t, begin and end.
     """
     tokens = memory.tokens
-    while t < len(scores.inputs) and begin < end and max(end, memory.lost[0]) <= memory.limit:
+    while t < scores.frames and begin < end and max(end, memory.lost[0]) <= memory.limit:
         best, beam = _prune(memory, rules, begin, end)
         next_beam = beam if beam == rules.beam else beam + BEAM_SLACK
         known, cutoff, next_end = scores.table[table_row(scores, t)], np.inf, end
