@@ -27,6 +27,8 @@ Audio = str | Path | NDArray[Any]
 LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 MOST_CHANNELS = 64
 MOST_HOURS = 24
+BLOCK = 1 << 16
+"""In samples of one channel."""
 LOUDEST = 10
 """Float samples may pass full scale, but beyond this they are on the scale of integers."""
 SILENT_SHARE = 1e-3
@@ -138,7 +140,7 @@ def _decode(path: Path, live: BinaryIO | None) -> Iterator[av.AudioFrame]:
             stream = _checked_stream(container)
             if stream.rate and stream.channels:
                 _check_shape(stream.rate, stream.channels)
-            size = 1 << 16 if stream.channels <= 1 else (1 << 21) // stream.channels
+            size = BLOCK if stream.channels <= 1 else (1 << 21) // stream.channels
             convert = av.AudioResampler(format="flt", frame_size=0 if live else size)
             for frame in _frames(container, stream):
                 yield from convert.resample(frame)
@@ -199,6 +201,25 @@ def _mono(blocks: Iterator[Floats]) -> Iterator[Floats]:
             yield block @ _mixing_weights(scatter)
 
 
+def _plain_wav(path: Path) -> tuple[Iterator[Floats], int] | None:
+    """Of 16-bit mono WAV, which FFmpeg takes longer to open than its features take to compute."""
+    header = None
+    with suppress(HybridError, OSError), path.open("rb") as file:  # FFmpeg's turn explains those.
+        header = wav.read_header(file)
+    if not (header and header.is_plain and LOWEST_RATE <= header.rate <= HIGHEST_RATE):
+        return None
+    if not 0 < (count := header.size // 2) <= MOST_HOURS * 3600 * header.rate:
+        return None
+
+    def block(start: int) -> Floats:
+        samples = np.fromfile(
+            path, "<i2", min(BLOCK, count - start), offset=header.start + 2 * start
+        )
+        return samples * np.float32(1 / 32768)
+
+    return map(block, range(0, count, BLOCK)), header.rate
+
+
 def read_blocks(
     path: Path, channel: int | None = None, live: BinaryIO | None = None
 ) -> tuple[Iterator[Floats], int]:
@@ -206,6 +227,8 @@ def read_blocks(
 
     An unbuffered pipe that is `live` is decoded as it fills, and `path` only names it.
     """
+    if not (live or _is_special(path)) and channel in (None, 1) and (plain := _plain_wav(path)):
+        return plain
     frames = _decode(path, live)
     if (first := next(frames, None)) is None:
         return iter([np.empty(0, np.float32)]), 48000  # any rate suits no samples

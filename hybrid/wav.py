@@ -32,6 +32,10 @@ class Header:
     size: int
     """Of the samples, in bytes."""
 
+    @property
+    def is_plain(self) -> bool:
+        return (self.coding, self.channels, self.bits, self.big_endian) == (PCM, 1, 16, False)
+
     def raw_format(self) -> str | None:
         """FFmpeg's name for these samples without their header, if it would misread that."""
         if self.coding == PCM and (self.bits, self.valid_bits) == (32, 24):
