@@ -21,6 +21,8 @@ from hybrid.settings import Loss
 
 POSTERIOR_SCALE = 10
 """Search takes log posteriors times this, so that the hybrids' beams and LM weights suit."""
+UNIT_BONUS = 1.5
+"""Taken off the graph's cost. A network in doubt gives blanks, and so would drop whole words."""
 
 
 def id_of(units: Ints | int) -> Ints:
@@ -37,6 +39,13 @@ def word_places(alignment: Ints) -> list[Ints]:
     places = np.flatnonzero((units != BLANK) & (units != BOUNDARY))
     starts = np.flatnonzero(np.diff(np.cumsum(units == BOUNDARY)[places], prepend=-1))
     return np.split(places, starts)[1:]
+
+
+def _with_blanks_and_repeats(fst: Fst) -> Fst:
+    """CTC's topology: a unit may repeat, and then any number of blanks may follow."""
+    looping, states = add_self_loops(fst, all_apart=True), np.arange(fst.num_states)
+    arcs = np.concatenate([looping.arcs, make_arcs(id_of(BLANK), EPSILON, 0, states)])
+    return Fst.from_arcs(fst.start, looping.final, np.append(looping.sources, states), arcs)
 
 
 @dataclass(frozen=True)
@@ -76,11 +85,10 @@ class Topology:
         is_unit = (units >= 0) & (units < len(self.units.names))
         arcs["input"] = np.where(is_unit, id_of(units), EPSILON)
         fst = Fst.from_arcs(lg.start, lg.final, lg.sources, arcs)
-        if self.loss == "transducer":
-            return fst
-        fst, states = add_self_loops(fst, all_apart=True), np.arange(lg.num_states)
-        arcs = np.concatenate([fst.arcs, make_arcs(id_of(BLANK), EPSILON, 0, states)])
-        return Fst.from_arcs(fst.start, fst.final, np.concatenate([fst.sources, states]), arcs)
+        if self.loss != "transducer":
+            fst = _with_blanks_and_repeats(fst)
+        fst.arcs["cost"] -= UNIT_BONUS * (unit_of(fst.arcs["input"]) > BLANK)
+        return fst
 
     def _steps(self, alignment: Ints) -> Ints:
         """When each id of `alignment` comes, and last, when it ends."""

@@ -69,12 +69,8 @@ class _Alphabet:
 def _speech(
     run: Run, name: str, features: str, alphabet: _Alphabet
 ) -> tuple[Transcribed, Topology]:
-    options, spoken, fbank = (
-        run.config.networks[name],
-        _spoken(run),
-        load_features(run.exp, features),
-    )
-    words = list(chain(*spoken))
+    options, fbank = run.config.networks[name], load_features(run.exp, features)
+    words = list(chain(*(spoken := _spoken(run))))
     lexicon = alphabet.lexicon(words, load_pronouncer(run, "data/lang").lexicon)
     if not lexicon.words:
         raise HybridError(f'{name}: no training word has letters; set units = "phones"')
