@@ -2,10 +2,7 @@
 
 import argparse
 import os
-import subprocess
-import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +10,6 @@ from typing import get_args
 
 import dialer_trials as trials
 import numpy as np
-import soundfile
 from channels import RATE, through_codec
 from dialer_trials import Trial
 
@@ -21,36 +17,11 @@ from hybrid import Contact, Dialer
 from hybrid.activity import Detector, speech_scores, speech_spans
 from hybrid.arrays import Bools, Floats, Ints
 from hybrid.dialing.decision import Call
-from hybrid.dialing.directory import Directory
-from hybrid.dialing.graph import CALLS, NUMBERS, dialing_graph
 from hybrid.features.spectral import FRAME_SECONDS
-from hybrid.lang.names import NamePronouncer
-from hybrid.model import Model
 from hybrid.report.wer import Errors
-from hybrid.textfile import numbered_lines, write_lines
+from hybrid.textfile import numbered_lines
 
 NOISE_SECONDS = 5
-PEAK_MEMORY = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-"""A small parent, since a child's peak starts from the size of the process that made it."""
-
-
-def command(*arguments: str | Path) -> str:
-    """The time and the peak memory of `hybrid`, on one core and with no graph in its cache."""
-    line = [sys.executable, "-c", PEAK_MEMORY, sys.executable, "-m", "hybrid", *arguments]
-    with TemporaryDirectory() as cache:
-        started = time.perf_counter()
-        peak = subprocess.check_output(
-            [*line, "--jobs", "1"], env=os.environ | {"XDG_CACHE_HOME": cache}
-        )
-    return f"{time.perf_counter() - started:.1f} s, {int(peak) / 1024:.0f} MB"
-
-
-def timed(work: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
 
 
 def dial_all(dialer: Dialer, calls: list[Trial]) -> tuple[list[Call], float, float]:
@@ -124,31 +95,6 @@ def requests(shared: Path, strangers: list[Contact]) -> None:
         print(f"Dialled, of {name}: {count} of {len(calls)}, {count / len(calls):.1%}")
 
 
-def start_up(shared: Path, folder: Path) -> None:
-    files = sorted((shared / "corpora/es_digits/audio/lanred").iterdir())
-    for count in (1000, 10000):
-        sheet, people = folder / f"{count}.csv", trials.strangers(shared, count, "start")
-        write_lines(sheet, (f"{person.name},{person.phones[0].number}" for person in people))
-        seconds = [timed(Dialer, sheet) for _ in range(2)]
-        print("{} contacts, start-up: {:.2f} s, then {:.2f} s cached".format(count, *seconds))
-        pronounce = NamePronouncer()
-        others = Directory(trials.strangers(shared, count, "graph"), pronounce)
-        graph = timed(dialing_graph, Model("es"), CALLS, others, pronounce)
-        print(f"  the graph alone: {graph:.2f} s")
-        for calls in (files[:1], files):
-            print(
-                f"  hybrid dial, {len(calls)} call(s):",
-                command("dial", *calls, "--contacts", sheet),
-            )
-    speech = np.concatenate([np.pad(trials.read(file), RATE // 2) for file in files])
-    for minutes in (5, 60):
-        soundfile.write(long := folder / "long.wav", np.resize(speech, 60 * minutes * RATE), RATE)
-        print(
-            f"hybrid transcribe, {minutes} min:",
-            command("transcribe", "es", long, "--grammar", NUMBERS),
-        )
-
-
 def _within(spans: Floats | Ints, frames: int) -> Bools:
     times = np.arange(frames)[:, None]
     return np.sum((spans[:, 0] <= times) & (times < spans[:, 1]), axis=1) > 0
@@ -176,7 +122,6 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
         requests(shared, trials.strangers(shared, 1000, "test"))
-        start_up(shared, Path(folder))
     detectors(shared / "noise/meetings")
 
 
