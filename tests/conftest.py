@@ -60,3 +60,6 @@ def _own_cache(tmp_path_factory):
 def _one_thread():
     """Threads gain nothing on models this small, and on a busy machine wait for each other."""
     set_jobs(1)
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))  # The commands that tests start inherit its core.
+        os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])

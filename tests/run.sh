@@ -10,4 +10,4 @@ ruff format --check .
 mypy
 lint-imports
 shellcheck -x run.sh path.sh steps/*.sh tests/run.sh .ci/run
-pytest "$@"
+pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
