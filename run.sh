@@ -3,6 +3,7 @@
 #
 #   ./run.sh [--corpus DIR] [--config FILE] [--exp DIR] [--stage NAME] [--stop-stage NAME] [--jobs N]
 #   ./run.sh --init MODEL --corpus DIR    fine-tunes a network instead
+#   ./run.sh --scheduler ADDRESS          works on a Dask cluster (docs/clusters.md)
 #
 # Each stage is a script in steps/, and redoes only what changed. `hybrid stages` lists them, from
 # hybrid/recipe/stages.py. Without --corpus, the corpus is the synthetic Spanish one in data/.

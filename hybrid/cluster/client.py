@@ -26,7 +26,7 @@ AHEAD, FEWEST_AHEAD = 4, 64
 """The shards under way for each thread, and in all, for workers may join later."""
 POLL_SECONDS, CONNECT_SECONDS = 5, 15
 traffic = logging.getLogger(__name__)
-"""Each map is logged with its name, shards, and the bytes written to files, sent and received."""
+"""For debugging: the bytes of each map, and the CPU time that the workers have used so far."""
 _unpacking, _unpacked = threading.Lock(), lru_cache(maxsize=1)(unpack)
 
 
@@ -76,8 +76,11 @@ class DaskCluster:
             return self._client.submit(_run, str(parcel), pickled, key=key)
 
         yield submit
-        counts = self._shards, self._parcels.bytes_written, self._sent, self._received
-        traffic.debug("%s: %d shards; %d bytes written, %d sent, %d received", name, *counts)
+        if traffic.isEnabledFor(logging.DEBUG):
+            counts = self._shards, self._parcels.bytes_written, self._sent, self._received
+            seconds = sum(self._client.run(time.process_time).values())
+            message = "%s: %d shards; %d bytes written, %d sent, %d received; workers at %.1f s"
+            traffic.debug(message, name, *counts, seconds)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -5,11 +5,11 @@ from typing import Any
 import distributed
 
 
-class Scheduler(distributed.Scheduler):
+class Scheduler(distributed.Scheduler):  # type: ignore[misc]
     def start_http_server(self, *_: Any, **__: Any) -> None:
         pass
 
 
-class Worker(distributed.Worker):
+class Worker(distributed.Worker):  # type: ignore[misc]
     def start_http_server(self, *_: Any, **__: Any) -> None:
         pass

@@ -97,7 +97,8 @@ def shared_loss(network: Trainable) -> Callable[..., Tensor]:
         return network.loss
     torch.set_num_threads(max(1, jobs() // int(os.environ["LOCAL_WORLD_SIZE"])))
     torch.manual_seed(torch.initial_seed() + distributed.get_rank())  # for other dropout masks
-    return DistributedDataParallel(_OwnLoss(network), find_unused_parameters=True)
+    is_pretraining = not isinstance(network, Network)
+    return DistributedDataParallel(_OwnLoss(network), find_unused_parameters=is_pretraining)
 
 
 def team_mean(value: float) -> float:

@@ -23,7 +23,8 @@ def _connect(
         if not scheduler:
             from hybrid.cluster.jobs import submitted_jobs
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters is raised.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # What matters is raised.
     folder, logs = stack.enter_context(private_folder(root / PRIVATE)), root.absolute() / LOGS
     if scheduler:
         client, hint = connected(scheduler), f"start some for {scheduler}"
