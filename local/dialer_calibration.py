@@ -21,7 +21,7 @@ from hybrid.arrays import Floats
 from hybrid.audio import resample
 from hybrid.dialing.confidence import Calibration, Evidence
 from hybrid.dialing.decision import Hearing
-from hybrid.dialing.dialer import MOST_RIVALS
+from hybrid.dialing.listening import MOST_RIVALS
 from hybrid.dialing.numbers import REPEATS, SIGNS, VALUES
 from hybrid.nnet.augment import excerpt
 from hybrid.parallel import map_shards
