@@ -61,13 +61,13 @@ def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [values[1]])
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, array: Any, row: Any) -> Any:
     """From a contiguous float32 array (rows, WIDTH)."""
     return LANES(array, types.intp), lambda *given: given[1].load(_row(*given), align=4)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _row(context, builder, signature, values), align=4)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import accumulate, cycle, takewhile
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 from urllib.request import urlopen
 
 import dialer_trials as trials
@@ -79,8 +80,8 @@ def dialer(places: Places) -> Iterator[str]:
     first = one(XDG_CACHE_HOME=fresh(), NUMBA_CACHE_DIR=fresh())
     yield row("… and just installed", size, "hybrid dial", first)
     size, ready = f"{len(files)} calls, {MINUTES} min", Dialer(book)
-    ways: dict[str, Timed[object]] = {
-        "hybrid dial": fastest(lambda: hybrid("dial", *files, "--contacts", book)),  # type: ignore[dict-item]
+    ways: dict[str, Timed[Any]] = {
+        "hybrid dial": fastest(lambda: hybrid("dial", *files, "--contacts", book)),
         "Python": call(lambda: [ready.dial(file) for file in files], 1),
         "Python, streamed": call(lambda: _streamed(ready, files), 1),
         "POST /dial, in turn": _posted(book, files),
