@@ -28,7 +28,7 @@ from hybrid.search.scores import AcousticModel
 from hybrid.search.transducer import TimeSynchronous, TransducerSearch
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
-from hybrid.transcript import Alternative, HeardWord, ctm_lines, timed_words
+from hybrid.transcript import Alternative, HeardWord, set_ctm, timed_words
 
 REFINING_BEAM = 0.7
 """As a share of the beam: a decode that only feeds fMLLR can afford some errors."""
@@ -230,9 +230,7 @@ class Decoder:
         return heard_in(network, self.words, self.word_spans(path), start)
 
     def ctm(self, decoded: Decoded, ids: list[str]) -> Iterator[str]:
-        """The lines of a set, in the order of its ids. Times count from each utterance's start."""
-        for index in sorted(range(len(ids)), key=ids.__getitem__):
-            yield from ctm_lines(ids[index], self.heard_words(decoded, index))
+        return set_ctm(ids, (self.heard_words(decoded, index) for index in range(len(ids))))
 
     def alternatives(self, decoded: Decoded, index: int, most: int) -> list[Alternative]:
         """The likeliest sentences of one utterance."""

@@ -90,6 +90,12 @@ def ctm_lines(name: str, words: Iterable[HeardWord], channel: int = 1) -> Iterat
         yield f"{name} {channel} {times} {word.word} {word.confidence:.3f}"
 
 
+def set_ctm(ids: list[str], heard: Iterable[list[HeardWord]]) -> Iterator[str]:
+    """The lines of a set, in the order of its ids. Times count from each utterance's start."""
+    for key, words in sorted(zip(ids, heard, strict=True), key=lambda pair: pair[0]):
+        yield from ctm_lines(key, words)
+
+
 def _cues(words: list[HeardWord]) -> Iterator[list[HeardWord]]:
     cue: list[HeardWord] = []
     for word in words:

@@ -134,7 +134,7 @@ class Utterances:
         return self.made_by(lambda n: self[indices[n]], lengths, speakers)
 
     def columns(self, start: int, stop: int | None = None) -> "Utterances":
-        return self.map(lambda frames: frames[:, start:stop])
+        return self.map(lambda frames: frames[:, start:stop]) if start or stop else self
 
     def beside(self, other: "Utterances") -> "Utterances":
         """Each frame followed by the same frame of `other`."""

@@ -55,12 +55,12 @@ class LabelledSpeech:
 
     def part(self, indices: Ints) -> "LabelledSpeech":
         """Some of the utterances, read into memory."""
-        fbank, bounds = self.fbank, self.fbank.bounds
+        fbank = self.fbank
         speakers = np.unique(fbank.speakers[indices], return_inverse=True)[1].tolist()
         return replace(
             self,
             fbank=Utterances.join([fbank[index] for index in indices], speakers),
-            alignment=np.concatenate([self.alignment[bounds[i] : bounds[i + 1]] for i in indices]),
+            alignment=self.alignment[fbank.frames_of(indices)],
         )
 
     def recombined(self, rng: np.random.Generator) -> list[Ints]:

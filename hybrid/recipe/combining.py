@@ -23,7 +23,7 @@ from hybrid.search.lattice import Lattices
 from hybrid.search.union import AS_IT_IS
 from hybrid.settings import CombinationOptions
 from hybrid.textfile import write_lines
-from hybrid.transcript import ctm_lines
+from hybrid.transcript import set_ctm
 
 CODE = [*SEARCH_CODE, "combination", "lm/rescorer", "lm/neural", "recipe/combining"]
 USUAL = Blend(scale=0.75)
@@ -108,14 +108,8 @@ def _store(run: Run, combination: Combination, gathered: _Gathered, folder: Path
         "errors": write_hypotheses(run, name, texts, folder / "text"),
         "oracle_wer": oracle_wer(combination.words, lattices, AS_IT_IS, references),
     }
-    ids, timed = (
-        prepared.utterance_ids(run.exp, name),
-        map_shards(combination.heard_words, verdicts),
-    )
-    heard = dict(zip(ids, timed, strict=True))
-    write_lines(
-        folder / "ctm", (line for key in sorted(ids) for line in ctm_lines(key, heard[key]))
-    )
+    heard = map_shards(combination.heard_words, verdicts)
+    write_lines(folder / "ctm", set_ctm(prepared.utterance_ids(run.exp, name), heard))
     storage.save_json(folder / "passes.json", [row])
 
 

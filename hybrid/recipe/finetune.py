@@ -17,7 +17,7 @@ from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits
 from hybrid.recipe.nnet import train_network
 from hybrid.recipe.stages import Run
-from hybrid.search.align import Aligner, frame_labels
+from hybrid.search.align import Aligner
 
 KEPT = "model.json", "hmm.npz", "network.onnx", "dialing.json", COSTS
 RANGE_UTTERANCES = 100
@@ -43,13 +43,7 @@ def _finetune(run: Run, original: Model, features: str, draft: Draft) -> str:
     heard, pronouncer = original.acoustic.prepare(fbank), load_pronouncer(run, "data/lang")
     list_misfits(run, hmm, original.acoustic, pronouncer, heard, draft.folder)
     aligner = Aligner(fitting_transcripts(run, draft.folder.name), fbank.shards(), pronouncer, hmm)
-    paths = (
-        path and replace(path, alignment=hmm.by_frame(path.alignment)[:frames])
-        for path, frames in zip(
-            aligner.paths(hmm, original.acoustic, heard), np.diff(fbank.bounds), strict=True
-        )
-    )
-    alignment = frame_labels(paths, fbank)
+    alignment = aligner.align(hmm, original.acoustic, heard)
     if not alignment.any():
         raise HybridError("no audio of the train set fits its transcript")
     speech = LabelledSpeech(fbank, original.extractor.options, alignment, hmm)

@@ -1,7 +1,7 @@
 """Forced alignment: beam search through the graph of each utterance's transcript."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -90,4 +90,11 @@ class Aligner:
         return list(self._paths(hmm, model, features))
 
     def align(self, hmm: Hmm, model: AcousticModel, features: Utterances) -> Ints:
-        return frame_labels(self._paths(hmm, model, features), features)
+        """A transition id for each frame, even where the HMM's steps are longer."""
+        paths = self._paths(hmm, model, features)
+        if hmm.step_frames > 1:
+            paths = (
+                path and replace(path, alignment=hmm.by_frame(path.alignment)[:frames])
+                for path, frames in zip(paths, features.lengths, strict=True)
+            )
+        return frame_labels(paths, features)
