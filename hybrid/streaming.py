@@ -178,7 +178,7 @@ class Stream(Generic[Result]):
         That is bytes of 16-bit little-endian audio, or an array: 16-bit, or floats within ±1.
         """
         samples, finals = self._pcm.samples(chunk), []
-        for start in range(0, len(samples), most := 5 * self._rate):
+        for start in range(0, len(samples), most := round(5 * self._rate)):
             finals += self._feed(samples[start : start + most])
         return finals
 

@@ -54,7 +54,11 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(word.word for word in self.words)
+        return text_of(self.words)
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return " ".join(word.word for word in words)
 
 
 def timed_words(words: list[str], spans: Ints, offset: float = 0) -> list[Word]:
@@ -118,4 +122,4 @@ def srt_lines(transcript: Transcript) -> Iterator[str]:
     cues = (cue for words in transcript.utterances for cue in _cues(words))
     for number, cue in enumerate(cues, 1):
         times = f"{_clock(cue[0].start)} --> {_clock(cue[-1].end)}"
-        yield from (str(number), times, " ".join(word.word for word in cue), "")
+        yield from (str(number), times, text_of(cue), "")

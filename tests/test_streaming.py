@@ -7,10 +7,14 @@ import pytest
 
 from hybrid import Contact, Dialer, HybridError, Phone, Recognizer
 from hybrid.audio import resample
+from hybrid.dialing.graph import NUMBER
+from hybrid.dialing.meaning import Interpreter, Sentence
+from hybrid.dialing.policy import Policy
 from hybrid.features.live import FbankStream, Pcm
 from hybrid.features.spectral import fbank
 from hybrid.settings import FeatureOptions
-from tests.calls import DIGIT, NAME, PHONES, PLAIN, digits, pcm, quiet, said
+from hybrid.transcript import Word
+from tests.calls import AT_WORK, DIGIT, NAME, PHONES, PLAIN, WORKER, digits, pcm, quiet, said
 from tests.support import write, write_wav
 
 TEN_DIGITS = [(a, digits(w)) for a, w in said(rf"[a-zú ]*? ((?:(?:{DIGIT}) ){{9}}(?:{DIGIT}))")]
@@ -46,7 +50,7 @@ def test_frames_are_those_of_the_whole(rate):
     np.testing.assert_array_equal(np.concatenate(frames), whole)
 
 
-@pytest.mark.parametrize("rate", [8000, 16000])
+@pytest.mark.parametrize("rate", [8000, 16000.0])
 @pytest.mark.parametrize("audio", [PLAIN, TEN_DIGITS[0][0]], ids=["name", "number"])
 def test_any_chunks_give_the_call_of_the_file(dialer, audio, rate):
     for samples in (pcm(audio, rate), np.append(pcm(audio, rate), quiet(3, rate))):
@@ -77,9 +81,44 @@ def test_a_full_name_ends_soon_and_one_that_may_go_on_does_not(dialer):
 
 
 def test_a_number_ends_soon_only_if_the_region_has_none_longer(dialer):
-    samples = pcm(TEN_DIGITS[0][0])
+    unassigned, samples = (pcm(audio) for audio, _ in TEN_DIGITS[:2])
     assert delay(dialer, samples) < 0.7
+    assert delay(dialer, unassigned) > 2
     assert delay(Dialer(), samples) > 2
+
+
+@pytest.mark.parametrize(
+    ("region", "text", "is_closed"),
+    [
+        ("MX", "cincuenta y cinco doce doce doce doce", True),
+        ("MX", "cincuenta y cinco doce doce doce setenta", False),
+        ("MX", "cero uno cincuenta y cinco doce doce doce", False),  # an old prefix
+        ("MX", "ochocientos doce doce doce tres", False),  # as 812, it lacks two digits
+        ("CO", "trescientos diez doce doce doce tres", True),
+        ("AR", "once veintitrés doce doce doce", True),
+        ("US", "uno veintiuno veintidós doce doce tres", False),
+        ("ES", "seis doce doce doce doce", True),
+    ],
+)
+def test_a_number_is_over_once_no_reading_of_it_can_go_on(region, text, is_closed):
+    words = [Word(word, n, n + 1) for n, word in enumerate(text.split())]
+    interpreter = Interpreter([], set(), None, None, Policy(region, None))
+    assert interpreter.is_closed(Sentence(words, NUMBER, slice(0, len(words)), set())) == is_closed
+
+
+def test_a_pause_before_the_kind_of_number_dials_no_other_kind():
+    dialer, samples = Dialer([Contact(WORKER, PHONES)]), pcm(AT_WORK)
+    for word in dialer.dial(AT_WORK).words[-3:-1]:
+        paused = np.insert(samples, round(word.end * 8000), quiet(1))
+        (call, _), *_ = finals(dialer.stream(), np.append(paused, quiet(3)))
+        assert call.number == PHONES[1].dial_string
+
+
+def test_a_name_that_may_be_a_lead_in_does_not_end_soon(dialer, tmp_path):
+    lead_in = dialer.dial(PLAIN).text.removesuffix(NAME)
+    grammar = f"public <a> = {lead_in} (<contacto> | {NAME} de <contacto>);"
+    dialer = Dialer([Contact(NAME, PHONES[:1])], grammar=write(tmp_path / "a.jsgf", grammar))
+    assert delay(dialer, pcm(PLAIN)) > 2
 
 
 def test_a_pause_does_not_cut_a_number_short(dialer):

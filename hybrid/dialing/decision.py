@@ -8,7 +8,7 @@ import numpy as np
 
 from hybrid.arrays import Floats
 from hybrid.dialing.confidence import Calibration, Evidence
-from hybrid.transcript import Word
+from hybrid.transcript import Word, text_of
 
 SMALLEST_SHARE = 0.02
 """Of the best candidate's confidence: less likely ones are not listed."""
@@ -75,7 +75,7 @@ def decide(hearing: Hearing | None, calibration: Calibration, threshold: float) 
     candidates = hearing.candidates(calibration)
     confidence = candidates[0].confidence if candidates else 0
     candidates = [c for c in candidates if c.confidence >= SMALLEST_SHARE * confidence]
-    text = " ".join(word.word for word in hearing.words)
+    text = text_of(hearing.words)
     call = Call("no-match", text, confidence=confidence, words=hearing.words)
     together = sum(candidate.confidence for candidate in candidates)
     if not candidates or together < threshold:

@@ -77,10 +77,12 @@ class Dialer:
             warn(
                 f"these contacts cannot be asked for, for want of a name to say: {some(unsayable)}"
             )
-        graph, labels = dialing_graph(self.model, Path(grammar or CALLS), self.directory, pronounce)
+        graph, labels, words = dialing_graph(
+            self.model, Path(grammar or CALLS), self.directory, pronounce
+        )
         hmm = self.model.hmm
         loops = phone_loop(hmm), phone_loop(hmm, only=SILENCE)
-        interpreter = Interpreter(labels, hmm, self.directory, self.policy)
+        interpreter = Interpreter(labels, words, hmm, self.directory, self.policy)
         self._ear = Ear(graph, loops, self.model.tuning, interpreter)
 
     def hear(

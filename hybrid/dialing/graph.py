@@ -116,9 +116,11 @@ def _cached(key: str, build: Callable[[], Fst]) -> Fst:
 
 def dialing_graph(
     model: Model, grammar: Path, directory: Directory, pronounce: Callable[[str], Pronunciations]
-) -> tuple[Fst, list[Label]]:
-    fillers = {CONTACT: _names(directory), NUMBER: read_jsgf(NUMBERS)}
-    g, labels = acceptor_fst(_filled(_read(grammar, pronounce), fillers))
+) -> tuple[Fst, list[Label], set[str]]:
+    """With its labels, and the unaccented words that can be said outside a name."""
+    frame, numbers = _read(grammar, pronounce), read_jsgf(NUMBERS)
+    own = {unaccented(w) for arcs in frame.arcs + numbers.arcs for w in arcs if isinstance(w, str)}
+    g, labels = acceptor_fst(_filled(frame, {CONTACT: _names(directory), NUMBER: numbers}))
     if not directory.forms and NUMBER not in labels:
         raise HybridError(f"{grammar}: it asks only for contacts, and none were given")
     lexicon = Lexicon({word: pronounce(word) for word in labels[1:] if isinstance(word, str)})
@@ -128,4 +130,5 @@ def dialing_graph(
     described = repr((version("hybrid-asr"), labels, pronouncer)).encode()
     arrays = (part.tobytes() for part in (g.arcs, g.first_arc, g.final))
     key = sha256(b"".join([described, *arrays, (model.folder / "hmm.npz").read_bytes()]))
-    return _cached(key.hexdigest(), lambda: grammar_hclg(model.hmm, pronouncer, g, labels)), labels
+    graph = _cached(key.hexdigest(), lambda: grammar_hclg(model.hmm, pronouncer, g, labels))
+    return graph, labels, own

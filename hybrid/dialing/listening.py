@@ -19,7 +19,7 @@ from hybrid.search.determinise import word_lattice
 from hybrid.search.scores import Scores
 from hybrid.settings import BeamOptions
 from hybrid.streaming import GraphListener
-from hybrid.transcript import Word
+from hybrid.transcript import Word, text_of
 
 RIVAL_BEAM, MOST_RIVALS = 12, 12
 LOOP_BEAM = BeamOptions(beam=2)
@@ -107,12 +107,16 @@ class LiveRequest(GraphListener[Search]):
         )
 
     def closed_result(self) -> Call | None:
-        """A doubtful request may be the start of another, so only a match ends early."""
+        """A doubtful request may be the start of another, so only a match ends early.
+
+        Its words must also lead the unfinished ones: "Ana al…" can only end as "Ana al cel".
+        """
         interpreter = self._ear.interpreter
-        if not interpreter.is_closed(interpreter.sentence(self.search.best_path(), self.start)):
+        best = interpreter.sentence(self.search.best_path(), self.start)
+        if not (interpreter.is_closed(best) and text_of(best.words) == text_of(self.words())):
             return None
         call = self._decide(self._hearing())
-        return call if call.status == "match" else None
+        return call if (call.status, call.text) == ("match", text_of(best.words)) else None
 
     def result(self, has_speech: bool, is_whole: bool) -> Call:
         call = self._decide(self._hearing() if has_speech and self._rows else None)

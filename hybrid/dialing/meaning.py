@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from hybrid.dialing.contacts import Kind
 from hybrid.dialing.decision import Candidate
-from hybrid.dialing.directory import Directory
+from hybrid.dialing.directory import Directory, Form
 from hybrid.dialing.graph import CONTACT, NUMBER, TAGS
 from hybrid.dialing.numbers import OPEN_ENDED, dial_strings
 from hybrid.dialing.policy import Policy
 from hybrid.hmm.model import Hmm
 from hybrid.lang.acceptor import Label, Slot
+from hybrid.lang.spelling import unaccented
 from hybrid.search.beam import Hypothesis
 from hybrid.transcript import Word, timed_words
 
@@ -27,6 +28,8 @@ class Sentence:
 @dataclass(frozen=True)
 class Interpreter:
     labels: list[Label]
+    grammar_words: set[str]
+    """Those that can be said outside a name, without their accents."""
     hmm: Hmm
     directory: Directory
     policy: Policy
@@ -50,7 +53,7 @@ class Interpreter:
             return {Candidate(s): p for s, p in self.policy.settle(dial_strings(words)).items()}
         if not (sentence.slot and self.policy.allows_contacts) or len(sentence.kinds) > 1:
             return {}
-        contacts = self.directory.forms[tuple(word.word for word in words)].contacts
+        contacts = self._form(words).contacts
         return {
             Candidate(phone.dial_string, contact.name, phone.label): 1 / len(contacts) / len(phones)
             for contact in contacts
@@ -58,15 +61,30 @@ class Interpreter:
             for phone in phones
         }
 
+    def _form(self, words: list[Word]) -> Form:
+        return self.directory.forms[tuple(word.word for word in words)]
+
+    def _name_is_over(self, words: list[Word]) -> bool:
+        """A contact may be called Oficina, but "a la oficina" may go on with "de Ana"."""
+        form = self._form(words)
+        is_lead_in = all(unaccented(word.word) in self.grammar_words for word in words)
+        return form.whole and not (form.may_go_on or is_lead_in)
+
+    def _number_is_over(self, words: list[Word], number: str) -> bool:
+        """In every reading: what fills a number as 800 12 may be the start of another as 812."""
+        if words[-1].word in OPEN_ENDED or not self.policy.is_in_use(number):
+            return False
+        return not any(self.policy.may_go_on(s) for s, p in dial_strings(words).items() if p)
+
     def is_closed(self, sentence: Sentence) -> bool:
         """True if no further words could ask for another number."""
         if not (meaning := self.meaning(sentence)):
             return False
-        said = tuple(word.word for word in sentence.words[sentence.request])
+        words = sentence.words[sentence.request]
         is_followed = sentence.request.stop < len(sentence.words)
         if sentence.slot == CONTACT:
-            form = self.directory.forms[said]
-            has_choice = not sentence.kinds and any(len(each.phones) > 1 for each in form.contacts)
-            return not has_choice and (is_followed or (form.whole and not form.may_go_on))
+            contacts = self._form(words).contacts
+            has_choice = not sentence.kinds and any(len(each.phones) > 1 for each in contacts)
+            return not has_choice and (is_followed or self._name_is_over(words))
         number = max(meaning, key=meaning.__getitem__).number
-        return is_followed or (said[-1] not in OPEN_ENDED and self.policy.is_complete(number))
+        return is_followed or self._number_is_over(words, number)

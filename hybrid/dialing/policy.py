@@ -63,12 +63,14 @@ class Policy:
         }
         return kinds.get(numbers.number_type(parsed), USUAL)
 
-    def is_complete(self, dial_string: str) -> bool:
-        """True of a number of the region that cannot be the start of a longer one."""
+    def is_in_use(self, dial_string: str) -> bool:
+        return self._plausibility(dial_string) >= USUAL
+
+    def may_go_on(self, dial_string: str) -> bool:
+        """Whether it may be the start of a longer number."""
         if not self.region or "," in dial_string or len(dial_string) <= LONGEST_EXTENSION:
-            return False
-        longer = (dial_string + "5" * count for count in range(1, 6))
-        return all(self._plausibility(number) == IMPOSSIBLE for number in longer)
+            return True
+        return any(self.is_in_use(dial_string + "5" * count) for count in range(1, 8))
 
     def settle(self, readings: dict[str, float]) -> dict[str, float]:
         """The readings of the same words that may be dialled, with their new probabilities.

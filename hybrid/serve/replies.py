@@ -8,7 +8,7 @@ from typing import Any
 from hybrid.dialing.decision import Call, Candidate
 from hybrid.serve.finals import Final, status_of
 from hybrid.serve.options import Options
-from hybrid.transcript import Word
+from hybrid.transcript import Word, text_of
 
 Message = dict[str, Any]
 
@@ -22,7 +22,7 @@ encoded = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def partial_message(words: Sequence[Word]) -> Message:
-    return {"partial": " ".join(word.word for word in words)}
+    return {"partial": text_of(words)}
 
 
 def error_message(error: Exception) -> Message:
