@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from queue import SimpleQueue
+from functools import partial
+from queue import Empty, SimpleQueue
 
 from hybrid.errors import HybridError
+
+LONGEST_WAIT = 5
+"""In seconds, for a chunk. A microphone in a silent room still gives them."""
 
 
 @contextmanager
@@ -19,6 +23,8 @@ def microphone() -> Iterator[tuple[Iterator[bytes], int]]:
         with sounddevice.RawInputStream(
             channels=1, dtype="int16", callback=lambda data, *_: chunks.put(bytes(data))
         ) as device:
-            yield iter(chunks.get, None), round(device.samplerate)
+            yield iter(partial(chunks.get, timeout=LONGEST_WAIT), None), round(device.samplerate)
+    except Empty:
+        raise HybridError("the microphone gives no audio; is it still plugged in?") from None
     except sounddevice.PortAudioError as error:
         raise HybridError(f"cannot listen; is there a microphone? ({error.args[0]})") from None

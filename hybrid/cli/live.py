@@ -16,6 +16,7 @@ from hybrid.errors import HybridError
 from hybrid.features.live import Chunk
 from hybrid.microphone import microphone
 from hybrid.streaming import PATIENCE, Stream
+from hybrid.transcript import text_of
 
 
 def _showing_words(stream: Stream[Call], chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -23,7 +24,7 @@ def _showing_words(stream: Stream[Call], chunks: Iterable[Chunk]) -> Iterator[Ch
     for chunk in chunks:
         show_status("")
         yield chunk
-        show_status(" ".join(word.word for word in stream.partial))
+        show_status(text_of(stream.partial))
     show_status("")
 
 
@@ -44,6 +45,9 @@ def from_pipe(dialer: Dialer, arguments: Namespace) -> Iterator[Call]:
         except HybridError as error:
             raise HybridError(f"{error}. Bare 16-bit samples need their --rate") from None
     stream = dialer.stream(rate, arguments.patience or inf)
-    for count, call in enumerate(stream.results(_showing_words(stream, chunks))):
-        if call.status != "no-input" or arguments.patience or not count:
+    call = None
+    for chunk in _showing_words(stream, chunks):
+        for call in stream.feed(chunk):
             yield call
+    if (last := stream.finish()).status != "no-input" or not call:
+        yield last

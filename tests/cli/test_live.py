@@ -24,7 +24,7 @@ def test_standard_input_gives_each_request_while_it_is_still_open(has_header, tm
     request = np.append(pcm(AUDIO, 16000), quiet(3, 16000))
     # As arecord writes it: the header announces more than will ever come.
     header = write_wav(tmp_path / "a.wav", request[:0], 16000).read_bytes()[:40] + b"\0\0\0\x80"
-    options = [] if has_header else ["--rate", "16000"]
+    options = [] if has_header else ["--rate", "16000", "--patience", "60"]
     with subprocess.Popen([*COMMAND, "dial", "-", "--json", *options], **PIPES) as process:
         process.stdin.write(header * has_header)
         for _ in range(2):
@@ -56,6 +56,10 @@ def test_the_microphone_gives_one_request_and_is_closed(monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", module)
     dialer = Dialer()
     assert (from_microphone(dialer, None).number, events) == (NUMBER, ["closed"])
+    monkeypatch.setattr("hybrid.microphone.LONGEST_WAIT", 0)
+    module.RawInputStream = lambda **_: device(lambda *_: None)
+    with pytest.raises(HybridError, match="still plugged in"):
+        from_microphone(dialer, None)
     module.RawInputStream = absent
     with pytest.raises(HybridError, match="is there a microphone"):
         from_microphone(dialer, None)
