@@ -34,7 +34,7 @@ def test_a_book_is_reloaded_once_it_is_whole_and_calls_keep_theirs(server, folde
     book, stale = folder / "edited.csv", 'hybrid_stale{path="/edited"} '
     whole = BOOK + f"Eva Luna,5500000003\n{NAME} (Casa),5587654321\n"
     with server.call("/edited") as earlier:
-        for text in ("", whole[:-4], BOOK[: BOOK.index("Brayan")], f"Nombre,Celular\n{NAME},1a\n"):
+        for text in ("", whole[:-4], BOOK[: BOOK.index("Xóchitl")], f"Nombre,Celular\n{NAME},1a\n"):
             write(book, text.replace(NUMBER, "5599999999"))
             server.look("edited")
             assert number_at(server, "edited") == NUMBER
@@ -72,10 +72,20 @@ def test_a_grammar_is_reloaded_and_a_broken_one_is_not(server, folder):
 
 
 @pytest.mark.parametrize("text", [BOOK, BOOK.replace("\n", "\r\n"), CARDS])
-def test_a_file_cut_at_any_character_is_doubted(tmp_path, text):
+def test_a_file_cut_anywhere_but_just_before_its_last_contact_is_doubted(tmp_path, text):
     old, _ = read_ending(path := write(tmp_path / "book", text), None, False)
+    without_last = text[: max(text.rfind("BEGIN"), text.rfind("Brayan"))].rstrip()
     for length in range(len(text.rstrip())):
-        assert read_ending(write(path, text[:length]), old, False)[1], length
+        doubt = read_ending(write(path, text[:length]), old, False)[1]
+        assert (doubt is None) == (text[:length].rstrip() == without_last), length
+
+
+def test_a_new_last_row_needs_no_line_end_but_all_its_digits(tmp_path):
+    old, _ = read_ending(path := write(tmp_path / "book", BOOK), None, False)
+    row = "Eva Luna,55 0000 0003"
+    for length in range(1, len(row) + 1):
+        doubt = read_ending(write(path, BOOK + row[:length]), old, False)[1]
+        assert (doubt is None) == (length == len(row)), length
 
 
 def test_usual_edits_are_not_doubted(tmp_path):
