@@ -1,5 +1,6 @@
 """Words, with the times when they were said."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 OTHER = "[unk]"
 """In a list of phrases, and in what is heard with one: any other speech."""
+_RUN_OF_OTHERS = re.compile(rf"{re.escape(OTHER)}( {re.escape(OTHER)})+")
 CUE_CHARACTERS, CUE_SECONDS = 42, 6.0
 """The most of one subtitle."""
 
@@ -83,7 +85,7 @@ def joined(before: list[Alternative], after: list[Alternative], most: int) -> li
     """The likeliest ways to follow one of `before` with one of `after`."""
     texts: dict[str, float] = {}
     for first, second in product(before, after):
-        text = f"{first.text} {second.text}".strip()
+        text = f"{first.text} {_RUN_OF_OTHERS.sub(OTHER, second.text)}".strip()
         texts[text] = min(1.0, texts.get(text, 0) + first.probability * second.probability)
     return [Alternative(*item) for item in sorted(texts.items(), key=lambda item: -item[1])[:most]]
 

@@ -174,7 +174,7 @@ def test_phrases_are_heard_in_any_order_and_other_speech_is_marked():
     recognizer = Recognizer("es")
     listed = recognizer.with_phrases([f"{third} {second}", "[unk]", first.title(), "adiós"])
     ((found, _),) = finals(listed.stream(), np.append(pcm(PLAIN), quiet(3)))
-    assert found.text == f"[unk] {NAME}"
+    assert found.text == found.alternatives[0].text == f"[unk] {NAME}"
     with pytest.raises(HybridError, match='cannot pronounce "5"'):
         recognizer.with_phrases(["5"])
 
