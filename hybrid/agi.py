@@ -18,6 +18,17 @@ GAP = 0.5
 LONGEST_VALUE = 500
 
 
+def _quoted(value: str) -> str:
+    text = " ".join(value[:LONGEST_VALUE].replace("\0", "").split())
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _command(line: str) -> None:
+    print(line, flush=True)
+    if not sys.stdin.buffer.readline().startswith(b"200"):
+        raise HybridError("the caller has hung up")
+
+
 class Channel:
     def __init__(self) -> None:
         header = b"".join(iter(lambda: sys.stdin.buffer.readline().strip(), b""))
@@ -44,8 +55,8 @@ class Channel:
 
     def set(self, **variables: str) -> None:
         for name, value in variables.items():
-            text = " ".join(value[:LONGEST_VALUE].replace("\0", "").split())
-            quoted = text.replace("\\", "\\\\").replace('"', '\\"')
-            print(f'SET VARIABLE {name} "{quoted}"', flush=True)
-            if not sys.stdin.buffer.readline().startswith(b"200"):
-                raise HybridError("the caller has hung up")
+            _command(f"SET VARIABLE {name} {_quoted(value)}")
+
+    def log(self, message: str) -> None:
+        """Asterisk, as a daemon, throws standard error away."""
+        _command(f"VERBOSE {_quoted(message)} 0")

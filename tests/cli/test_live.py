@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from hybrid import Dialer, HybridError
+from hybrid.cli.asterisk import _use_own_home
 from hybrid.cli.live import from_microphone
 from tests.calls import NAME, PLAIN, STRINGS, pcm, quiet
 from tests.support import refusal, write, write_wav
@@ -66,15 +67,19 @@ def test_the_microphone_gives_one_request_and_is_closed(monkeypatch):
 
 
 def eagi(samples, *arguments):
-    """The variables that are set. As in Asterisk, the audio stays open, and may just stop."""
+    """The variables and the log. As in Asterisk, the audio stays open, and may just stop."""
     (reader, writer), variables = os.pipe(), {"HYBRID_NUMBER": "from the attempt before"}
     command = ["bash", "-c", f'exec "$@" 3<&{reader}', "-", *COMMAND, "eagi", *map(str, arguments)]
     with subprocess.Popen(command, pass_fds=[reader], bufsize=0, **PIPES) as process:
         process.stdin.write(b"agi_request: hybrid\nagi_enhanced: 1.0\nagi_callerid: \xf1\n\n")
         os.write(writer, samples.tobytes())
         for line in process.stdout:
-            verb, noun, name, variables[name] = shlex.split(line.decode())
-            assert (verb, noun) == ("SET", "VARIABLE")
+            match shlex.split(line.decode()):
+                case ["SET", "VARIABLE", name, value]:
+                    variables[name] = value
+                case words:
+                    verb, variables["log"], level = words
+                    assert (verb, level) == ("VERBOSE", "0")
             process.stdin.write(b"200 result=1\n")
     os.close(reader)
     os.close(writer)
@@ -97,3 +102,11 @@ def test_eagi_dials_no_outside_number_and_leaves_nothing_stale():
     assert found["text"]
     found = eagi(quiet(0), "--contacts", "absent.csv")
     assert (found["status"], found["number"]) == ("error", "")
+    assert "absent.csv" in found["log"]
+
+
+def test_eagi_drops_a_home_that_it_cannot_write_in(monkeypatch, tmp_path):
+    for home, kept in (tmp_path, str(tmp_path)), (tmp_path / "absent", None):
+        monkeypatch.setenv("HOME", str(home))
+        _use_own_home()
+        assert os.environ.get("HOME") == kept
