@@ -1,5 +1,6 @@
 """A GMM-HMM and DNN-HMM speech recogniser."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -7,6 +8,8 @@ if TYPE_CHECKING:
     from hybrid.dialing.dialer import Dialer
     from hybrid.errors import HybridError
     from hybrid.recognizer import Recognizer
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime would report to its makers.
 
 __all__ = ["Contact", "Dialer", "HybridError", "Phone", "Recognizer"]
 _HOMES = {

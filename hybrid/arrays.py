@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hybrid.errors import HybridError
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
@@ -25,7 +27,13 @@ def kernel(function: Function) -> Function:
 
     flags = {"reassoc", "contract", "nsz", "arcp", "afn"}
     options = {"fastmath": flags, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    compiled = numba.njit(cache=True, nogil=True, **options)(function)
+    try:
+        compiled = numba.njit(cache=True, nogil=True, **options)(function)
+    except RuntimeError:
+        raise HybridError(
+            "there is nowhere to keep compiled code; set NUMBA_CACHE_DIR to a folder that this "
+            "user can write to"
+        ) from None
     # Before it reads its cache, numba would import its whole compiler, which takes 0.4 s. Code
     # without reference counting runs without that, and a miss imports it anyway.
     with suppress(AttributeError):

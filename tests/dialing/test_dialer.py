@@ -1,6 +1,7 @@
 """The shipped model on the embedded corpus, whose voices it knows: of function, not of accuracy."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -190,7 +191,11 @@ def test_evaluate(tmp_path):
     )
 
 
-def test_the_shipped_models_are_small_and_need_no_torch():
+def test_the_shipped_models_are_small_and_need_no_torch_and_report_to_nobody(tmp_path):
     assert sum(file.stat().st_size for file in SHIPPED.rglob("*") if file.is_file()) <= 3_000_000
     code = "import hybrid, sys; hybrid.Dialer().dial(sys.argv[1]); print(*sys.modules)"
-    assert b"torch" not in subprocess.check_output([sys.executable, "-c", code, PLAIN]).split()
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    plain |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    modules = subprocess.check_output([sys.executable, "-c", code, PLAIN], env=plain).split()
+    assert b"torch" not in modules
+    assert [path.name for path in tmp_path.iterdir()] == ["hybrid"]  # and no queue of telemetry
