@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from hybrid import Recognizer
+from hybrid import grammar as grammars
 from hybrid.audio import read_audio, resample
 from hybrid.errors import HybridError
-from hybrid import grammar as grammars
 from hybrid.lang.lexicon import Lexicon
 from hybrid.model import Model
 from tests.support import ROOT, hybrid, refusal, write, write_wav

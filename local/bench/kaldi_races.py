@@ -22,6 +22,7 @@ from hybrid.settings import LangOptions
 from .timing import ROOT, Places, Timed, call, error_rates, fastest, hybrid, program, row
 
 MODEL, GRAPH = "exp/tri2/final.mdl", "exp/tri2/graph"
+ALIGNING = "--acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=40"
 DECODING = "--beam=13 --lattice-beam=6 --max-active=7000 --acoustic-scale=0.083333 --allow-partial"
 
 
@@ -143,10 +144,10 @@ class Race:
         (part, folder), model = self._subset("train", self.setup.aligned), self.model
         peer = self.kaldi(
             f"utils/sym2int.pl --map-oov '<unk>' -f 2- data/lang/words.txt {folder}/text | "
-            f"compile-train-graphs --read-disambig-syms=data/lang/phones/disambig.int exp/tri2/tree "
-            f"{MODEL} data/lang/L.fst ark:- ark:{folder}/graphs; "
-            f"gmm-align-compiled --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=10 --retry-beam=40 "
-            f"{MODEL} ark:{folder}/graphs ark:{folder}/ark ark:/dev/null"
+            "compile-train-graphs --read-disambig-syms=data/lang/phones/disambig.int "
+            f"exp/tri2/tree {MODEL} data/lang/L.fst ark:- ark:{folder}/graphs; "
+            f"gmm-align-compiled {ALIGNING} {MODEL} ark:{folder}/graphs ark:{folder}/ark "
+            "ark:/dev/null"
         )
         tokeniser = Tokeniser(model.text_rules, model.lexicon, model.phones)
         texts = [tokeniser.tokens(u.text.split()) for u in part.utterances]

@@ -18,7 +18,8 @@ HEADER = (
 _WATCHER = """import resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-print(f"\\n{time.perf_counter() - started}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+seconds = time.perf_counter() - started
+print(f"\\n{seconds}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 """A small parent, since a child's peak starts from the size of the process that made it."""
 
 
@@ -90,7 +91,8 @@ def row(
     note: str = "",
 ) -> str:
     race = f"{peer:.2f} | {peer / ours.seconds:.1f}×" if peer else " | "
-    return f"| {job} | {size} | {through} | {ours.seconds:.2f} | {ours.megabytes:.0f} | {race} | {note} |"
+    cost = f"{ours.seconds:.2f} | {ours.megabytes:.0f}"
+    return f"| {job} | {size} | {through} | {cost} | {race} | {note} |"
 
 
 def error_rates(exp: Path) -> str:
