@@ -25,7 +25,7 @@ from hybrid.search.lattice import Lattice
 from hybrid.search.pooled import Pooled
 from hybrid.search.prefixes import Gains
 from hybrid.search.scores import AcousticModel
-from hybrid.search.transducer import TimeSynchronous, TransducerSearch
+from hybrid.search.transducer import HYPOTHESES, TimeSynchronous, TransducerSearch
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
 from hybrid.transcript import Alternative, HeardWord, set_ctm, timed_words
@@ -37,6 +37,8 @@ DOUBT = 1.5
 """fMLLR's posteriors are flatter by this factor, so that it learns less from a wrong word."""
 LEAST_ALTERNATIVE = 0.01
 """The posterior below which a word is not worth listing beside another."""
+GRAMMAR_WEIGHTS, GRAMMAR_HYPOTHESES = Weights(lm_weight=16.0), 128
+"""An end-to-end model doubts the units of new words, so their paths start far behind."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class Decoder:
         self.folder, self._grammar, self._speaker = model_folder(model), grammar, speaker
         self._graph_is_new = False
         self.grammar = None
-        self.transducer_search: Callable[..., TransducerSearch] = TimeSynchronous
+        self.transducer_search: type[TransducerSearch] = TimeSynchronous
+        self.hypotheses = HYPOTHESES
         self.gains: Gains | None = None
         """Those of a neural language model in a transducer's search."""
         if grammar:
@@ -98,6 +101,9 @@ class Decoder:
 
             self.grammar = read_grammar(self.model, Path(grammar))
             self.use_graph(*grammar_graph(self.model, self.grammar))
+            if self.model.units:
+                self.hypotheses, tuning = GRAMMAR_HYPOTHESES, self.model.tuning
+                self.model.tuning = replace(tuning, first_pass=GRAMMAR_WEIGHTS, first_search=None)
 
     def use_graph(self, graph: Fst, words: list[str]) -> None:
         self.graph, self.words, self._graph_is_new = graph, words, True
@@ -123,7 +129,8 @@ class Decoder:
     def searches(self, lattice_beam: float) -> Callable[[], Search | TransducerSearch]:
         """Makes one for each thread, which may be another machine's."""
         if self.model.joint:
-            return partial(self.transducer_search, self.graph, self.model.joint, self.gains)
+            parts = self.graph, self.model.joint, self.gains, self.hypotheses
+            return partial(self.transducer_search, *parts)
         return partial(Search, self.graph, self.model.topology.pdf_of, lattice_beam)
 
     def lattices(

@@ -17,8 +17,8 @@ from hybrid.lm.rescorer import Rescored, Rescorer
 from hybrid.model import member_folders, model_folder, refuse_combination
 from hybrid.search.beam import Search
 from hybrid.search.lattice import Lattice
-from hybrid.search.transducer import TransducerSearch
-from hybrid.searching import SearchKind, check_search, neural_gains, transducer_search
+from hybrid.search.transducer import LengthSynchronous, TransducerSearch
+from hybrid.searching import SearchKind, check_search, neural_gains
 from hybrid.streaming import LONGEST, PATIENCE, GraphListener, Stream
 from hybrid.transcript import (
     Alternative,
@@ -98,7 +98,9 @@ class Recognizer(Decoder):
             if given:
                 raise HybridError("a neural --lm has the last word; drop --rescore")
             self.gains, lm = neural_gains(self, Path(lm)), None
-        self.transducer_search = transducer_search(search, hypotheses)
+        if search == "length-synchronous":
+            self.transducer_search = LengthSynchronous
+        self.hypotheses = hypotheses or self.hypotheses
         if lm:
             from hybrid.grammar import ngram_graph, spoken_ngrams
 

@@ -1,7 +1,6 @@
 """The ways to search that end-to-end models add."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -11,12 +10,6 @@ from hybrid.errors import HybridError
 from hybrid.lm.rescorer import Rescorer
 from hybrid.model import member_folders
 from hybrid.search.prefixes import Gains
-from hybrid.search.transducer import (
-    HYPOTHESES,
-    LengthSynchronous,
-    TimeSynchronous,
-    TransducerSearch,
-)
 
 SearchKind = Literal["beam", "greedy", "length-synchronous"]
 SENTENCES_KEPT = 4096
@@ -41,11 +34,6 @@ def check_search(
         raise HybridError(f"{decoder.folder}: a greedy search is only for CTC and the transducer")
     elif has_language or hypotheses is not None:
         raise HybridError("a greedy search takes no --grammar, --lm, --rescore or --hypotheses")
-
-
-def transducer_search(kind: SearchKind, hypotheses: int | None) -> Callable[..., TransducerSearch]:
-    search = LengthSynchronous if kind == "length-synchronous" else TimeSynchronous
-    return partial(search, hypotheses=hypotheses or HYPOTHESES)
 
 
 def neural_gains(decoder: Decoder, folder: Path) -> Gains:

@@ -27,7 +27,7 @@ from hybrid.recipe.experiment import Experiment
 from hybrid.recipe.features import load_features, step_name
 from hybrid.recipe.results import read_hypotheses
 from hybrid.report.wer import Errors
-from hybrid.search.transducer import LengthSynchronous, TimeSynchronous
+from hybrid.search.transducer import LengthSynchronous, TimeSynchronous, TransducerSearch
 from hybrid.speech import extract
 from hybrid.textfile import numbered_lines, write_lines
 from hybrid.transcript import Word
@@ -75,17 +75,19 @@ class Study:
         inputs = model.acoustic.prepare(speech)
         encoded = [list(model.acoustic.scores(inputs[index])) for index in range(len(speech))]
 
-        def words(search: Any) -> Iterator[list[str]]:
+        def words(search: TransducerSearch) -> list[list[str]]:
+            paths = []
             for blocks in encoded:
                 search.start(model.tuning.beam, model.tuning.picking(False))
                 for block in blocks:
                     search.advance(block)
-                yield recognizer.names(search.best_path().words)
+                paths.append(search.best_path())
+            return recognizer.spell(paths)
 
         for kind in (TimeSynchronous, LengthSynchronous):
             assert model.joint
-            each = (words(kind(recognizer.graph, model.joint, hypotheses=n)) for n in WIDTHS)
-            found = zip(WIDTHS, (timed(partial(list, run), speech) for run in each), strict=True)
+            each = (kind(recognizer.graph, model.joint, hypotheses=n) for n in WIDTHS)
+            found = zip(WIDTHS, (timed(partial(words, one), speech) for one in each), strict=True)
             cells = [f"{n}: {self.wer(heard)} at {speed}" for n, (heard, speed) in found]
             yield f"{kind.__name__}, by hypotheses: {', '.join(cells)}"
 
@@ -99,8 +101,8 @@ class Study:
         aligned, shifts = align(gmm, pronouncer, self.features(gmm), self.said), []
         for key, said in zip(prepared.utterance_ids(self.exp, self.name), aligned, strict=True):
             sides = said or [], heard[key]
-            matcher = SequenceMatcher(None, *([w.word for w in side] for side in sides))
-            for a, b, size in matcher.get_matching_blocks():
+            one, other = ([word.word for word in side] for side in sides)
+            for a, b, size in SequenceMatcher(None, one, other).get_matching_blocks():
                 pairs = zip(sides[0][a : a + size], sides[1][b : b + size], strict=True)
                 shifts += [(own.start - true.start, own.end - true.end) for true, own in pairs]
         error, late = 1000 * np.abs(shifts).mean(axis=0), 1000 * np.median(shifts, axis=0)

@@ -179,7 +179,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--rescore", type=Path, metavar="PATH", action="append", default=[], help=rescore)
     searches = "greedy is for CTC and the transducer, and length-synchronous for the transducer"
     add("--search", choices=["beam", "greedy", "length-synchronous"], default="beam", help=searches)
-    add("--hypotheses", type=_positive, metavar="N", help="in a transducer's beam (default: 8)")
+    beam = "in a transducer's beam (default: 8, or 128 with a grammar)"
+    add("--hypotheses", type=_positive, metavar="N", help=beam)
     add("--speaker", type=Path, metavar="FILE", help="what `hybrid adapt` learnt of the voice")
     add("--format", choices=["text", "json", "ctm", "srt"], default="text")
     add("--nbest", type=_positive, metavar="N", help="the N likeliest texts, as text or json")

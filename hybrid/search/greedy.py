@@ -24,7 +24,7 @@ class GreedySearch:
 class GreedyCtc(GreedySearch):
     def advance(self, scores: Scores) -> None:
         units = scores.table.argmax(axis=1)
-        before = unit_of(np.array(self.alignment[-1:] or [id_of(BLANK)]))
+        before = unit_of(np.array(self.alignment[-1])) if self.alignment else BLANK
         self.alignment += (id_of(units) + STAY * (np.diff(units, prepend=before) == 0)).tolist()
         self.log_posteriors += (scores.table.max(axis=1) / POSTERIOR_SCALE).tolist()
 
