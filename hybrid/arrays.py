@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,6 +40,22 @@ def kernel(function: Function) -> Function:
     with suppress(AttributeError):
         compiled._cache.load_overload = compiled._cache._load_overload
     return compiled
+
+
+def on_first_compile(action: Callable[[], None]) -> None:
+    """Calls `action` if a kernel turns out not to be cached."""
+    from numba.core import event
+
+    once = cache(action)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
 
 
 def bounds_of(sizes: ArrayLike) -> Ints:

@@ -109,7 +109,7 @@ class Recognizer(Decoder):
             for member in self._members + fronts:
                 member.use_graph(*ngram_graph(member.model, ngrams, lexicon))
         rescorer = None
-        if inner:
+        if grammar or lm or (first.model.folder / "graph").is_dir():  # `es` awaits its phrases.
             self.words, self.graph = first.words, first.graph
         if others := given if grammar or lm else _by_kind(language_models(self.folder)) | given:
             own = ngrams if lm else own_ngrams(first.folder)

@@ -7,9 +7,10 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from hybrid.arrays import on_first_compile
 from hybrid.cli.files import each_file
 from hybrid.cli.live import from_microphone, from_pipe
-from hybrid.console import warn
+from hybrid.console import say, warn
 from hybrid.dialing.decision import Call, Candidate, Hearing, decide
 from hybrid.dialing.dialer import Dialer
 from hybrid.dialing.evaluation import Intent, read_intents, tally_line, worst_lines
@@ -23,6 +24,7 @@ STANDARD_INPUT = Path("-")
 
 
 def dialer_of(arguments: Namespace) -> Dialer:
+    on_first_compile(lambda: say("compiling for this machine, just once; it takes some seconds"))
     options = ("model", "grammar", "pronunciations", "region", "allow", "threshold")
     given = {name: value for name in options if (value := getattr(arguments, name)) is not None}
     return Dialer(arguments.contacts, **given)
