@@ -215,7 +215,7 @@ def main() -> None:
     if arguments.function == "serve":  # Each call writes only the start of its large arrays.
         os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Libraries make many objects that last. Searching those for garbage slows each start and exit.
-    gc.set_threshold(200_000)
+    gc.set_threshold(700, 10, 1000)
     atexit.register(gc.freeze)
     if getattr(arguments, "jobs", None):
         import_module("hybrid.parallel").set_jobs(arguments.jobs)

@@ -98,5 +98,5 @@ def serve(arguments: Namespace) -> None:
     with closing(Office(sources(arguments), limits, log, arguments.record)) as office:
         gc.collect()
         gc.freeze()  # A collection that walked numba's objects would pause every call.
-        gc.set_threshold(GARBAGE_OBJECTS)
+        gc.set_threshold(GARBAGE_OBJECTS, 10, 10)
         asyncio.run(_run(office, rules, arguments))

@@ -113,7 +113,7 @@ def pocketsphinx(places: Places) -> Iterator[str]:
 
     test, model = read_data_dir(places.corpus("an4") / "test"), places.work / "an4/tri3"
     said, files = [u.text.lower().split() for u in test], [Path(u.clip.file) for u in test]
-    peer = Decoder(lm=None, loglevel="FATAL")
+    peer = Decoder(lm=None, bestpath=False, loglevel="FATAL")  # Its lattice pass takes minutes.
     known = {word.lower() for word in Recognizer(model).words}
     words = " | ".join(sorted(filter(peer.lookup_word, known)))
     write_lines(
