@@ -96,6 +96,14 @@ def server(sheet: Path, *flags: str) -> Iterator[tuple[str, psutil.Process]]:
             process.wait()
 
 
+def family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children()]
+
+
+def megabytes(process: psutil.Process) -> float:
+    return sum(member.memory_info().rss for member in family(process)) / MEGABYTE
+
+
 def agrees(final: dict[str, Any], call: Call) -> bool:
     return (final["status"], final["number"], final["heard"]) == (
         call.status,
@@ -162,7 +170,11 @@ def live_row(
     url: str, process: psutil.Process, requests: list[Request], lines: int, seconds: float
 ) -> str:
     def clocks() -> list[float]:
-        return [time.monotonic(), sum(process.cpu_times()[:2]), time.process_time()]
+        return [
+            time.monotonic(),
+            sum(sum(p.cpu_times()[:2]) for p in family(process)),
+            time.process_time(),
+        ]
 
     before = clocks()
     tally = asyncio.run(live_calls(url, requests, lines, seconds))
@@ -180,11 +192,11 @@ def live_row(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--calls", type=int, nargs="*", default=[100, 200, 300], help="at once; a row for each")
+    add("--calls", type=int, nargs="*", default=[100, 125, 150], help="at once; a row for each")
     add("--seconds", type=float, default=30, help="of each row")
     add("--total", type=int, default=10_000, help="calls over which memory is watched")
     add("--recordings", type=int, help="use only so many of the corpus's dev and test calls")
-    add("--jobs", help="the server's threads (default: all cores)")
+    add("--jobs", help="the server's workers (default: all cores)")
     arguments = parser.parse_args()
     flags = [
         "--port",
@@ -206,7 +218,7 @@ def main() -> None:
         with server(sheet, *flags) as (url, process):
             for tenth in range(1, 11 if arguments.total else 0):
                 asyncio.run(hasty_calls(url, requests, count := max(1, arguments.total // 10)))
-                held = f"{process.memory_info().rss / MEGABYTE:.1f} MB, {process.num_fds()} files"
+                held = f"{megabytes(process):.1f} MB, {process.num_fds()} files"
                 print(f"After {tenth * count:6} calls: {held}", flush=True)
 
 

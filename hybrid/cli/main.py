@@ -212,8 +212,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Shards already fill the cores, and threads within them would only compete.
     os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
-    if arguments.function == "serve":  # Each call writes only the start of its large arrays.
-        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Libraries make many objects that last. Searching those for garbage slows each start and exit.
     gc.set_threshold(700, 10, 1000)
     atexit.register(gc.freeze)

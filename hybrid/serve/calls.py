@@ -37,7 +37,7 @@ def _command(text: str) -> dict[str, Any]:
 class LiveCall:
     def __init__(self, office: Office, service: Service, options: Options) -> None:
         self._office, self._service, self._options = office, service, options
-        self._listener = service.listener
+        self._listener, self._worker = service.listener, office.worker_for(self)
         self._session: Session | None = None
         self._pace, self._seconds, self._configs = Pace(), 0.0, 0
         # Asterisk refuses any extension, and can stall on a ping.
@@ -120,17 +120,16 @@ class LiveCall:
             self._configure(command["config"])
             return True
         finish = partial((self._session or await self._start()).finish, self._options)
-        await self._socket.send_str(await self._office.workers.run(self._pace.due(0.2), finish))
+        await self._socket.send_str(await self._worker.run(self._pace.due(0.2), finish))
         return "eof" not in command
 
     async def _start(self) -> Session:
         office, options, listener = self._office, self._options, self._listener
         if options.phrases:
             listener = await office.phrase_lists.recognizer(options.phrases)
-        start = partial(
-            Session, listener, options, partial(office.conclude, self._service, options)
-        )
-        self._session = await office.workers.run(self._pace.due(0), start)
+        conclude = partial(office.conclude, self._service, options)
+        start = partial(Session, self._worker.host, listener, options, conclude)
+        self._session = await self._worker.run(self._pace.due(0), start)
         return self._session
 
     async def _hear(self, pcm: bytes) -> None:
@@ -141,8 +140,8 @@ class LiveCall:
         session, size = self._session or await self._start(), int(SLICE_SECONDS * per_second)
         *slices, last = [pcm[at : at + size] for at in range(0, len(pcm), size)] or [b""]
         for piece in slices:
-            await office.workers.run(self._pace.due(SLICE_SECONDS), partial(session.feed, piece))
+            await self._worker.run(self._pace.due(SLICE_SECONDS), partial(session.feed, piece))
         answer = partial(session.answer, last, self._options)
-        reply = await office.workers.run(self._pace.due(len(last) / per_second), answer)
+        reply = await self._worker.run(self._pace.due(len(last) / per_second), answer)
         office.metrics.reply_seconds.observe(time.monotonic() - began)
         await self._socket.send_str(reply)

@@ -15,8 +15,14 @@ QUIET_SECONDS = 60
 LIBRARIES = "aiohttp", "asyncio"
 
 
+class ChildError(Exception):
+    """A fault in another process, `described`."""
+
+
 def described(error: BaseException) -> str:
     """Its kind and its place. Its text could quote anything."""
+    if isinstance(error, ChildError):
+        return str(error)
     places = traceback.extract_tb(error.__traceback__)[-1:]
     return type(error).__name__ + "".join(f" at {Path(p.filename).name}:{p.lineno}" for p in places)
 

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import product
+from math import ceil
 from pathlib import Path
 
 from hybrid.dialing.decision import Call
@@ -17,11 +19,13 @@ from hybrid.serve.metrics import Metrics
 from hybrid.serve.options import Options
 from hybrid.serve.recording import Recorder
 from hybrid.serve.replies import encoded, final_message
-from hybrid.serve.services import PhraseLists, Service
+from hybrid.serve.services import PhraseLists, Service, warm_up
 from hybrid.serve.sources import Source
-from hybrid.serve.workers import Workers
+from hybrid.serve.workers import Worker
 
 LOOK_SECONDS = 1.0
+CALLS_PER_WORKER = 50
+"""Workers take memory, so there are no more of them than the limit on calls can need."""
 RELOAD_SECONDS, PHRASE_LIST_SECONDS = 600, 30
 """The most that building may take."""
 
@@ -34,7 +38,10 @@ class Office:
         self.limits, self.log, self.metrics = limits, log, Metrics()
         self.recorder = Recorder(record, log, self.metrics) if record else None
         self.services = {name: Service(name, source, log) for name, source in sources.items()}
-        self.workers, self.uploads = Workers(jobs()), ThreadPoolExecutor(1)
+        self.workers = [Worker() for _ in range(min(jobs(), ceil(limits.calls / CALLS_PER_WORKER)))]
+        for worker, service in product(self.workers, self.services.values()):
+            warm_up(worker.host, service.listener)
+        self.uploads = ThreadPoolExecutor(1)
         # Two processes, so that clients' lists never hold up a reload.
         self.reloader, self._compiler = Builder(RELOAD_SECONDS), Builder(PHRASE_LIST_SECONDS)
         self.phrase_lists = PhraseLists(next(iter(sources.values())).model, self._compiler)
@@ -44,6 +51,11 @@ class Office:
         if name not in self.services:
             raise Refusal("unknown", "nothing is served at this path; /books lists what is")
         return self.services[name]
+
+    def worker_for(self, call: object) -> Worker:
+        worker = min(self.workers, key=lambda worker: len(worker.calls))
+        worker.calls.add(call)
+        return worker
 
     @contextmanager
     def admitted(self, service: Service) -> Iterator[None]:
@@ -111,6 +123,6 @@ class Office:
 
     def close(self) -> None:
         self.uploads.shutdown(cancel_futures=True)
-        for part in (self.workers, self.reloader, self._compiler, self.recorder):
+        for part in (*self.workers, self.reloader, self._compiler, self.recorder):
             if part:
                 part.close()

@@ -9,23 +9,26 @@ import numpy as np
 
 from hybrid.errors import HybridError
 from hybrid.recognizer import Recognizer
-from hybrid.serve.builder import Builder, share
+from hybrid.serve.builder import Builder
+from hybrid.serve.child import share
 from hybrid.serve.logs import Log
+from hybrid.serve.remote import Host, RemoteStream
 from hybrid.serve.sources import Built, Listener, Source, phrase_recognizer
+from hybrid.streaming import PATIENCE
 
 SETTLING_LOOKS = 2
 """The looks in a row at which changed files must be the same, before they are read."""
 KEPT_PHRASE_LISTS = 32
 
 
-def _warm_up(listener: Listener, rate: int = 8000) -> None:
+def warm_up(host: Host, listener: Listener, rate: int = 8000) -> None:
     """Kernels load on first use, which no caller should wait for. A buzz passes for a vowel."""
     times = np.arange(rate) / rate
     pitch = 2 * np.pi * (140 * times - 20 * times**2)
     buzz = sum(np.sin(n * pitch) / (1 + min(abs(n - 6), abs(n - 10))) for n in range(1, 25))
-    stream = listener.stream(rate)
-    stream.feed(np.pad(0.05 * buzz * np.sin(3 * np.pi * times) ** 2, rate // 2))
-    stream.partial  # noqa: B018
+    stream = RemoteStream(host, listener, rate, PATIENCE)
+    samples = np.pad(1600 * buzz * np.sin(3 * np.pi * times) ** 2, rate // 2)
+    stream.feed(samples.astype("<i2").tobytes())
     stream.finish()
 
 
@@ -41,7 +44,6 @@ class Service:
         except HybridError as error:
             raise HybridError(log.masked(str(error))) from None
         share(self.listener.model)
-        _warm_up(self.listener)
 
     def _take(self, built: Built) -> None:
         self.listener, self._endings, self.is_stale = built.listener, built.endings, False

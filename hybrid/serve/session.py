@@ -6,6 +6,7 @@ from functools import reduce
 
 from hybrid.serve.finals import Final, merged, status_of
 from hybrid.serve.options import Options
+from hybrid.serve.remote import Host, RemoteStream
 from hybrid.serve.replies import encoded, final_message, partial_message
 from hybrid.serve.sources import Listener
 from hybrid.transcript import Transcript
@@ -15,10 +16,13 @@ Conclude = Callable[[Final, bytes, int, bool], Final]
 
 
 class Session:
-    """Its methods take time, so workers call them."""
+    """Its methods take time, so the call's worker calls them."""
 
-    def __init__(self, listener: Listener, options: Options, conclude: Conclude) -> None:
-        self._stream, self._rate = listener.stream(options.rate, options.patience), options.rate
+    def __init__(
+        self, host: Host, listener: Listener, options: Options, conclude: Conclude
+    ) -> None:
+        self._stream = RemoteStream(host, listener, options.rate, options.patience)
+        self._rate = options.rate
         self._conclude, self._audio = conclude, bytearray()
         self._unsent, self._has_ended_once = deque[Final](), False
 

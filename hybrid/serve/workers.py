@@ -1,4 +1,4 @@
-"""The threads that recognise, shared so that a hasty client delays no live call."""
+"""The workers that recognise, shared so that a hasty client delays no live call."""
 
 import asyncio
 import time
@@ -9,6 +9,9 @@ from math import inf
 from queue import PriorityQueue
 from threading import Thread
 from typing import Any, TypeVar
+from weakref import WeakSet
+
+from hybrid.serve.remote import Host
 
 Result = TypeVar("Result")
 
@@ -45,19 +48,19 @@ def _perform(work: Callable[[], Any], future: asyncio.Future[Any]) -> None:
         future.get_loop().call_soon_threadsafe(_settle, future, *outcome)
 
 
-class Workers:
-    """They take first the work that is due first."""
+class Worker:
+    """A process for some calls, and a thread that gives it first the work that is due first."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self) -> None:
+        self.host, self.calls = Host(), WeakSet[object]()
         self._queue: PriorityQueue[tuple[float, int, Any]] = PriorityQueue()
-        self._tickets = count()
-        self._threads = [Thread(target=self._work, daemon=True) for _ in range(threads)]
-        for thread in self._threads:
-            thread.start()
+        self._tickets, self._thread = count(), Thread(target=self._work, daemon=True)
+        self._thread.start()
 
     def _work(self) -> None:
         while job := self._queue.get()[2]:
             _perform(*job)
+            del job  # or it would keep its call's stream until the next
 
     def run(self, due: float, work: Callable[[], Result]) -> asyncio.Future[Result]:
         future = asyncio.get_running_loop().create_future()
@@ -65,7 +68,6 @@ class Workers:
         return future
 
     def close(self) -> None:
-        for _ in self._threads:
-            self._queue.put((-inf, next(self._tickets), None))
-        for thread in self._threads:
-            thread.join()
+        self._queue.put((-inf, next(self._tickets), None))
+        self._thread.join()
+        self.host.child.close()

@@ -13,7 +13,7 @@ from urllib.request import urlopen
 import dialer_trials as trials
 import numpy as np
 import soundfile
-from call_load import server
+from call_load import megabytes, server
 from channels import RATE
 
 from hybrid import Dialer, Recognizer
@@ -21,7 +21,7 @@ from hybrid.audio import read_audio, resample
 from hybrid.corpus.datadir import read_data_dir
 from hybrid.dialing.graph import NUMBERS
 from hybrid.report.wer import Errors
-from hybrid.textfile import MEGABYTE, write_lines
+from hybrid.textfile import write_lines
 
 from .timing import Places, Timed, call, fastest, hybrid, row
 
@@ -67,7 +67,7 @@ def _posted(book: Path, files: list[Path]) -> Timed[object]:
     with server(book, "--port", "0") as (url, process):
         started = time.perf_counter()
         results = [json.load(urlopen(f"{url}/dial", file.read_bytes())) for file in files]
-        return Timed(time.perf_counter() - started, process.memory_info().rss / MEGABYTE, results)
+        return Timed(time.perf_counter() - started, megabytes(process), results)
 
 
 def dialer(places: Places) -> Iterator[str]:

@@ -8,16 +8,18 @@ import struct
 import subprocess
 import sys
 import time
+from functools import partial
 from threading import Event
 
 import pytest
 
-from hybrid import HybridError
+from hybrid import Dialer, HybridError
 from hybrid.cli import serving
 from hybrid.cli.main import _parser
 from hybrid.serve.access import Access
+from hybrid.serve.remote import Host, RemoteStream
 from hybrid.serve.session import Session
-from hybrid.serve.workers import Pace, Workers
+from hybrid.serve.workers import Pace, Worker
 from tests.serve.clients import (
     BY_NAME,
     EOF,
@@ -170,16 +172,16 @@ def test_broken_and_vanishing_clients_harm_no_other(server, limit):
 
 def test_a_call_that_is_ahead_of_time_waits_for_a_live_one():
     async def order():
-        workers, gate, done, hasty = Workers(1), Event(), [], Pace()
+        worker, gate, done, hasty = Worker(), Event(), [], Pace()
         hasty.due(60)
         jobs = [
-            workers.run(0, gate.wait),
-            workers.run(hasty.due(0.2), lambda: done.append("hasty")),
-            workers.run(Pace().due(0.2), lambda: done.append("live")),
+            worker.run(0, gate.wait),
+            worker.run(hasty.due(0.2), lambda: done.append("hasty")),
+            worker.run(Pace().due(0.2), lambda: done.append("live")),
         ]
         gate.set()
         await asyncio.gather(*jobs)
-        workers.close()
+        worker.close()
         return done
 
     assert asyncio.run(order()) == ["live", "hasty"]
@@ -236,3 +238,23 @@ def test_sigterm_frees_the_port_and_lets_a_call_finish(office, folder):
             assert (process.wait(60), process.stderr.read()) == (0, "")
         finally:
             process.kill()
+
+
+def test_a_worker_that_dies_ends_only_its_calls_and_is_replaced(server):
+    with server.call() as caller:
+        assert caller.ask(b"") == {"partial": ""}
+        for worker in server.office.workers:
+            worker.host.child.process.kill()
+        assert caller.ask(b"") == {"error": "the server failed", "text": "[error]"}
+    with server.call() as caller:
+        assert caller.recognised(speech(BY_NAME) + silence(3)).endswith(NAME.lower())
+
+
+def test_a_worker_forgets_the_streams_and_the_books_that_are_done_with():
+    host, dialer = Host(), Dialer()
+    held = partial(host.run, eval, "len(__import__('sys').modules['hybrid.serve.remote']._kept)")
+    streams = [RemoteStream(host, dialer, 8000, 5) for _ in range(3)]
+    assert held() == 4
+    del streams, dialer
+    assert held() == 0
+    host.child.close()
