@@ -21,6 +21,7 @@ from hybrid.features.utterances import Utterances
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.greedy import GreedyDecoder
 from hybrid.model import Model
+from hybrid.nnet.model import NetworkModel
 from hybrid.parallel import set_jobs
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import Experiment
@@ -134,6 +135,9 @@ class Study:
         recognizer = Recognizer(self.exp.root / (system := row["system"]))
         size = f"{row['parameters'] / 1e6:.2f} M parameters, {row['megabytes']:.1f} MB"
         yield f"WER {row['wer']:.2f}, {size}, {self.decoding(recognizer)}"
+        acoustic = recognizer.model.acoustic
+        if isinstance(acoustic, NetworkModel) and acoustic.options.streams:
+            yield f"look-ahead {1000 * FRAME_SECONDS * acoustic.timing.lags[-1]:.0f} ms"
         if max(map(len, self.said)) > 1:
             yield self.times(system)
             yield from self.spelt_names(row)
