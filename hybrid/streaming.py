@@ -34,7 +34,8 @@ These and the rest are in frames.
 """
 LONGEST_PAUSE = 500
 """This ends it even if the detector hears somebody talk on."""
-LOOK_AGAIN = 30
+LOOK_AGAIN, LOOK_IN_SPEECH = 30, 8
+"""Sooner in speech, as a path that takes the start of a pause for speech can lead for a while."""
 LONGEST = 3000
 
 Result = TypeVar("Result")
@@ -156,7 +157,8 @@ class Stream(Generic[Result]):
         spoken = listener.spoken()
         pause, left = length - spoken, self._waiting_since + self._patience - self._now
         waits = (SHORT_PAUSE - pause, LONG_PAUSE - pause) if spoken else (left,)
-        self._next_look = self._now + min(w for w in (*waits, LOOK_AGAIN) if w > 0)
+        usual = LOOK_IN_SPEECH if spoken and pause < SHORT_PAUSE else LOOK_AGAIN
+        self._next_look = self._now + min(wait for wait in (*waits, usual) if wait > 0)
         if spoken and pause >= SHORT_PAUSE and spoken != self._refused and not self._after_cut:
             if (result := listener.closed_result()) is None:
                 self._refused = spoken
