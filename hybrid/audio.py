@@ -273,5 +273,10 @@ def read_clip(
     return np.concatenate(kept), rate
 
 
+def pcm_of(samples: Floats) -> bytes:
+    """As 16-bit little-endian integers."""
+    return np.clip(samples * 32768, -32768, 32767).round().astype("<i2").tobytes()
+
+
 def resample(samples: Floats, rate: int, new_rate: int) -> Floats:
     return samples if rate == new_rate else soxr.resample(samples, rate, new_rate)

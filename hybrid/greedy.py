@@ -14,13 +14,13 @@ from hybrid.lang.spelling import Speller
 from hybrid.model import Model
 from hybrid.search.greedy import GreedyCtc, GreedySearch, GreedyTransducer
 from hybrid.search.scores import Scores
-from hybrid.transcript import Alternative, HeardWord, Transcript, Word, timed_words
+from hybrid.transcript import Alternative, HeardWord, Transcript, Word, text_of, timed_words
 
 
 def transcript_of(utterances: Iterable[list[HeardWord]]) -> Transcript:
     heard = [words for words in utterances if words]
     words = [word for utterance in heard for word in utterance]
-    text, chance = " ".join(word.word for word in words), prod(word.confidence for word in words)
+    text, chance = text_of(words), prod(word.confidence for word in words)
     return Transcript(heard, [Alternative(text, float(chance))], {})
 
 

@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
-from hybrid.audio import resample
+from hybrid.audio import pcm_of, resample
 from hybrid.console import warn
 from hybrid.corpus.clips import map_clips
 from hybrid.corpus.utterance import Utterance
 from hybrid.errors import HybridError
-from hybrid.features.spectral import FULL_SCALE
 from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import POSITIONS
@@ -97,8 +96,7 @@ def _write_audio(utterances: list[Utterance], folder: Folder, rate: int) -> list
     """Kaldi reads only 16-bit WAV. Files are numbered, since an id need not be a safe name."""
 
     def encoded(samples: Floats, own_rate: int) -> bytes:
-        scaled = (resample(samples, own_rate, rate) * FULL_SCALE).round()
-        return scaled.clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2").tobytes()
+        return pcm_of(resample(samples, own_rate, rate))
 
     files: list[Path] = []
     for start in range(0, len(utterances), CLIPS_AT_ONCE):

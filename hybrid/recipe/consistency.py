@@ -54,9 +54,11 @@ def _of_plies(options: NetworkOptions) -> Iterator[tuple[str, str]]:
 
 
 def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
+    def is_set(setting: str) -> bool:
+        return getattr(options, setting) != getattr(NetworkOptions(), setting)
+
     for setting, architectures in _ONLY_FOR.items():
-        is_set = getattr(options, setting) != getattr(NetworkOptions(), setting)
-        if is_set and options.architecture not in architectures:
+        if is_set(setting) and options.architecture not in architectures:
             yield setting, f"is only for the architecture(s) {', '.join(architectures)}"
     if options.architecture == "frequency_cnn":
         yield from _of_plies(options)
@@ -64,15 +66,14 @@ def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
         if getattr(options, setting) and options.loss != "cross_entropy":
             yield setting, 'needs labels for each frame, and so loss = "cross_entropy"'
     for setting, losses in _ONLY_WITH.items():
-        is_set = getattr(options, setting) != getattr(NetworkOptions(), setting)
-        if is_set and options.loss not in losses:
+        if is_set(setting) and options.loss not in losses:
             yield setting, "is only for loss = " + " or ".join(f'"{loss}"' for loss in losses)
-    if options.subwords != NetworkOptions().subwords and options.units != "subwords":
+    if is_set("subwords") and options.units != "subwords":
         yield "subwords", 'needs units = "subwords"'
     if options.bidirectional and options.width % 2:
         yield "width", "must be even, since each direction has half"
     is_whole = options.architecture == "recurrent" and not options.chunk
-    if options.look_ahead != NetworkOptions().look_ahead and is_whole:
+    if is_set("look_ahead") and is_whole:
         yield "look_ahead", 'needs a "chunk" to look beyond'
 
 

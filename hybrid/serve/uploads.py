@@ -6,11 +6,10 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
-import numpy as np
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from hybrid.audio import read_clip
+from hybrid.audio import pcm_of, read_clip
 from hybrid.dialing.dialer import LONGEST_CALL, Dialer
 from hybrid.errors import HybridError
 from hybrid.serve.finals import Final
@@ -57,7 +56,7 @@ def _recognise(listener: Listener, path: Path, channel: int | None) -> tuple[Fin
         samples, rate = read_clip(path, None, channel, LONGEST_CALL)
     except HybridError as error:
         raise Refusal("invalid", str(error).replace(str(path), "the file")) from None
-    pcm = np.clip(samples * 32768, -32768, 32767).round().astype("<i2").tobytes()
+    pcm = pcm_of(samples)
     if isinstance(listener, Dialer):
         return listener.dial(samples, rate), pcm, rate
     return listener.transcribe(path, channel), pcm, rate
