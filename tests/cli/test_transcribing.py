@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hybrid import HybridError, Recognizer
-from hybrid.cli import main, transcribing
+from hybrid.cli import commands, transcribing
 from hybrid.transcript import Alternative, HeardWord, Transcript, joined, srt_lines
 from tests.support import write
 from tests.test_grammar import DIGITS, NUMBER
@@ -23,7 +23,7 @@ def grammar(tmp_path):
 def transcribe(grammar, capsys):
     def run(*more):
         given = map(str, ["transcribe", "es", *more, "--grammar", grammar])
-        transcribing.transcribe(main._parser().parse_args(list(given)))
+        transcribing.transcribe(commands.build_parser().parse_args(list(given)))
         return capsys.readouterr().out.splitlines()
 
     return run
