@@ -23,9 +23,8 @@ from hybrid.search.consensus import ConfusionNetwork, least_risk_path
 from hybrid.search.determinise import word_lattice
 from hybrid.search.lattice import Lattice
 from hybrid.search.pooled import Pooled
-from hybrid.search.prefixes import Gains
 from hybrid.search.scores import AcousticModel
-from hybrid.search.transducer import HYPOTHESES, TimeSynchronous, TransducerSearch
+from hybrid.search.transducer import TimeSynchronous, TransducerSearch
 from hybrid.settings import BeamOptions
 from hybrid.textfile import numbered_lines
 from hybrid.transcript import Alternative, HeardWord, set_ctm, timed_words
@@ -37,8 +36,6 @@ DOUBT = 1.5
 """fMLLR's posteriors are flatter by this factor, so that it learns less from a wrong word."""
 LEAST_ALTERNATIVE = 0.01
 """The posterior below which a word is not worth listing beside another."""
-GRAMMAR_WEIGHTS, GRAMMAR_HYPOTHESES = Weights(lm_weight=16.0), 128
-"""An end-to-end model doubts the units of new words, so their paths start far behind."""
 
 
 @dataclass(frozen=True)
@@ -86,31 +83,19 @@ def heard_in(
 class Decoder:
     """The model, the graph and its words are each read when first needed."""
 
-    def __init__(
-        self, model: str | Path, grammar: str | Path | None = None, speaker: Path | None = None
-    ) -> None:
-        self.folder, self._grammar, self._speaker = model_folder(model), grammar, speaker
-        self._graph_is_new = False
-        self.grammar = None
-        self.transducer_search: type[TransducerSearch] = TimeSynchronous
-        self.hypotheses = HYPOTHESES
-        self.gains: Gains | None = None
-        """Those of a neural language model in a transducer's search."""
-        if grammar:
-            from hybrid.grammar import grammar_graph, read_grammar
-
-            self.grammar = read_grammar(self.model, Path(grammar))
-            self.use_graph(*grammar_graph(self.model, self.grammar))
-            if self.model.units:
-                self.hypotheses, tuning = GRAMMAR_HYPOTHESES, self.model.tuning
-                self.model.tuning = replace(tuning, first_pass=GRAMMAR_WEIGHTS, first_search=None)
+    def __init__(self, model: str | Path, speaker: Path | None = None) -> None:
+        self.folder, self._speaker, self.graph_is_new = model_folder(model), speaker, False
 
     def use_graph(self, graph: Fst, words: list[str]) -> None:
-        self.graph, self.words, self._graph_is_new = graph, words, True
+        self.graph, self.words, self.graph_is_new = graph, words, True
 
     @cached_property
     def model(self) -> Model:
         return Model(self.folder, self._speaker)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.model.tuning
 
     def _graph_file(self, name: str) -> Path:
         if not (folder := self.model.folder / "graph").is_dir():
@@ -129,8 +114,7 @@ class Decoder:
     def searches(self, lattice_beam: float) -> Callable[[], Search | TransducerSearch]:
         """Makes one for each thread, which may be another machine's."""
         if self.model.joint:
-            parts = self.graph, self.model.joint, self.gains, self.hypotheses
-            return partial(self.transducer_search, *parts)
+            return partial(TimeSynchronous, self.graph, self.model.joint)
         return partial(Search, self.graph, self.model.topology.pdf_of, lattice_beam)
 
     def lattices(
@@ -157,13 +141,13 @@ class Decoder:
 
     def adapted_features(self, features: Utterances) -> Utterances:
         """What a SAT model would decode in its last pass."""
-        plain, tuning = self.first_pass(features), self.model.tuning
+        plain, tuning = self.first_pass(features), self.tuning
         found = self.decode_pass(plain, tuning).lattices
         return self.adapted_pass(plain, found, tuning.beam, tuning.searching(False)).features
 
     @cached_property
     def front(self) -> "Decoder":
-        return Decoder(self.folder / "front", self._grammar)
+        return Decoder(self.folder / "front")
 
     def first_pass(self, features: Utterances) -> Pass:
         acoustic = self.model.acoustic
@@ -198,7 +182,7 @@ class Decoder:
 
     def passes(self, features: Utterances) -> Iterator[Decoded]:
         """Two for a SAT model, else one."""
-        tuning = self.model.tuning
+        tuning = self.tuning
         if isinstance(self.model.acoustic, KaldiGmmModel):
             for number, found in enumerate(KaldiDecoder(self.model, self.graph).lattices(features)):
                 yield Decoded.picked(found, tuning.picking(adapted=number > 0), tuning.mbr)
@@ -227,7 +211,7 @@ class Decoder:
 
     def word_spans(self, path: Hypothesis) -> Ints:
         acoustic = self.model.acoustic
-        if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self._graph_is_new):
+        if isinstance(acoustic, KaldiGmmModel) and not (acoustic.marks_words or self.graph_is_new):
             return unmarked_word_spans(self.model, path.alignment, self.names(path.words))
         return self.model.topology.word_spans(path.alignment)
 

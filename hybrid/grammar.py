@@ -1,7 +1,5 @@
 """A model's graph for a JSGF grammar, a list of phrases, or another n-gram than its own."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hybrid import storage
+from hybrid.accents import bare, composed
 from hybrid.console import warn
 from hybrid.errors import HybridError, did_you_mean, some
 from hybrid.graph.fst import Fst
@@ -35,11 +34,6 @@ OTHER_PHONE = 0.03
 """The probability of each phone in speech that is none of a list's words."""
 
 
-def _bare(word: str) -> str:
-    """As typed on a keyboard that has no accents."""
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
-
-
 class _Vocabulary:
     """Gathers in `lexicon` the words of a grammar, as the model says them."""
 
@@ -60,7 +54,7 @@ class _Vocabulary:
     def _by_bare(self) -> defaultdict[str, list[str]]:
         words = defaultdict(list)
         for word in self._known:
-            words[_bare(word)].append(word)
+            words[bare(word)].append(word)
         return words
 
     def _by_rule(self, word: str) -> Pronunciations:
@@ -75,7 +69,7 @@ class _Vocabulary:
     def _hint(self, word: str) -> str:
         if word.isdigit():
             return "; write numerals as words"
-        if listed := self._by_bare[_bare(word)]:
+        if listed := self._by_bare[bare(word)]:
             return f'; did you mean "{listed[0]}"?'
         return did_you_mean(word, self._known)
 
@@ -156,7 +150,7 @@ def spoken_ngrams(model: Model, path: Path) -> tuple[Ngrams, Lexicon]:
     if path.is_dir():
         raise HybridError(f"{path}: a graph needs an ARPA file; give a neural model to --rescore")
     ngrams, tokeniser = load_ngrams(path), Tokeniser(model.text_rules, model.lexicon, model.phones)
-    spelt = {w: tokeniser.speller.word(unicodedata.normalize("NFC", w)) for w in ngrams.words}
+    spelt = {w: tokeniser.speller.word(composed(w)) for w in ngrams.words}
     ngrams = ngrams.renamed(spelt)
     words = [word for word in ngrams.words if tokeniser.is_spoken(word)]
     if not (lexicon := tokeniser.lexicon(words)).words:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from math import exp, prod
-from unicodedata import normalize
 
 import numpy as np
 
+from hybrid.accents import composed
 from hybrid.arrays import Floats
 from hybrid.features.utterances import Utterances
 from hybrid.graph.topology import id_of, unit_of, word_places
@@ -14,6 +14,7 @@ from hybrid.lang.spelling import Speller
 from hybrid.model import Model
 from hybrid.search.greedy import GreedyCtc, GreedySearch, GreedyTransducer
 from hybrid.search.scores import Scores
+from hybrid.streaming import end_of_speech
 from hybrid.transcript import Alternative, HeardWord, Transcript, Word, text_of, timed_words
 
 
@@ -36,7 +37,7 @@ class GreedyDecoder:
     def _word(self, units: tuple[int, ...]) -> str:
         names = [self._names[unit] for unit in units]
         is_spelt = self._spells and GARBAGE_NAME not in names
-        spelt = self._speller.word(normalize("NFC", "".join(names))) if is_spelt else UNKNOWN
+        spelt = self._speller.word(composed("".join(names))) if is_spelt else UNKNOWN
         return self._listed.get(units, spelt)
 
     def search(self) -> GreedySearch:
@@ -72,8 +73,8 @@ class GreedyListener:
         self._search.advance(Scores.known(rows))
 
     def spoken(self) -> int:
-        spans = self._decoder.model.topology.word_spans(np.array(self._search.alignment, np.int32))
-        return int(spans[:, 1].max(initial=0))
+        alignment = np.array(self._search.alignment, np.int32)
+        return end_of_speech(self._decoder.model.topology, alignment)
 
     def words(self) -> list[Word]:
         return list(self._decoder.heard_words(self._search, self._start))

@@ -160,14 +160,14 @@ class Model:
         path = self.folder / "graph/lexiconp.txt"
         return read_lexicon(path) if path.exists() else Lexicon({})
 
-    @property
+    @cached_property
     def text_rules(self) -> TextRules:
         if (path := self.folder / "graph/text_rules.json").exists():
             with storage.reading(path):
                 return TextRules(**storage.load_json(path))
         return TextRules("es", by_rule="spanish") if self.speaks_spanish else TextRules()
 
-    @property
+    @cached_property
     def speaks_spanish(self) -> bool:
         """True if its phones are those of our Spanish rules."""
         phones = set(map(plain_phone, self.phones[FIRST_SPEECH_PHONE:]))

@@ -13,12 +13,13 @@ from hybrid.decoder import Decoded, Decoder, lattice_of
 from hybrid.errors import HybridError
 from hybrid.features.utterances import Utterances
 from hybrid.greedy import GreedyDecoder, GreedyListener, transcript_of
+from hybrid.lang.ngrams import Ngrams
 from hybrid.lm.rescorer import Rescored, Rescorer
 from hybrid.model import member_folders, model_folder, refuse_combination
 from hybrid.search.beam import Search
 from hybrid.search.lattice import Lattice
-from hybrid.search.transducer import LengthSynchronous, TransducerSearch
-from hybrid.searching import SearchKind, check_search, neural_gains
+from hybrid.search.transducer import TransducerSearch
+from hybrid.searching import CustomDecoder, SearchKind
 from hybrid.streaming import LONGEST, PATIENCE, GraphListener, Stream
 from hybrid.transcript import (
     Alternative,
@@ -66,7 +67,7 @@ def _by_kind(paths: Sequence[str | Path]) -> dict[bool, Path]:
     return found
 
 
-class Recognizer(Decoder):
+class Recognizer(CustomDecoder):
     """Recognises speech with a trained model, or with a combination of them.
 
     >>> Recognizer("exp/cnn").transcribe("my.wav").text
@@ -83,43 +84,50 @@ class Recognizer(Decoder):
         Speech that comes near no sentence of a grammar gives no words. An ARPA file and a neural
         model's folder may each `rescore` what is found. `speaker` is from `hybrid adapt`.
         A transducer's `search` keeps so many `hypotheses`, and its `lm` may be a neural one."""
-        given = _by_kind([rescore] if isinstance(rescore, str | Path) else rescore)
-        if grammar and (lm or given):
+        rescoring = _by_kind([rescore] if isinstance(rescore, str | Path) else rescore)
+        if grammar and (lm or rescoring):
             raise HybridError("a grammar goes with no language model; drop --lm and --rescore")
         if speaker:
             refuse_combination(model_folder(model))
         inner = member_folders(model_folder(model))
         super().__init__(model, None if inner else grammar, Path(speaker) if speaker else None)
-        self._members = [Decoder(folder, grammar) for folder in inner] or [self]
-        self.detector, self._strict, first = detector, bool(grammar), self._members[0]
-        check_search(self, search, hypotheses, bool(grammar or lm or given))
-        self._greedy = GreedyDecoder(self.model, self.words) if search == "greedy" else None
-        if lm and not inner and self.model.joint and Path(lm).is_dir():
-            if given:
-                raise HybridError("a neural --lm has the last word; drop --rescore")
-            self.gains, lm = neural_gains(self, Path(lm)), None
-        if search == "length-synchronous":
-            self.transducer_search = LengthSynchronous
-        self.hypotheses = hypotheses or self.hypotheses
-        if lm:
-            from hybrid.grammar import ngram_graph, spoken_ngrams
+        self._members = [CustomDecoder(folder, grammar) for folder in inner] or [self]
+        self.detector, first = detector, self._members[0]
 
-            ngrams, lexicon = spoken_ngrams(first.model, Path(lm))
-            fronts = [member.front for member in self._members if member.model.front]
-            for member in self._members + fronts:
-                member.use_graph(*ngram_graph(member.model, ngrams, lexicon))
-        rescorer = None
-        if grammar or lm or (first.model.folder / "graph").is_dir():  # `es` awaits its phrases.
-            self.words, self.graph = first.words, first.graph
-        if others := given if grammar or lm else _by_kind(language_models(self.folder)) | given:
-            own = ngrams if lm else own_ngrams(first.folder)
-            rescorer = Rescorer(self.words, own, list(others.values()))
-        self._combination = None
-        if inner or rescorer:
-            blend = stored_blend(self.folder)
-            if grammar or lm:  # The rest was chosen for the language models that these replace.
-                blend = Blend(blend.scale)
-            self._combination = Combination(self._members, rescorer, blend, self._strict)
+        self.choose_search(search, hypotheses, has_language=bool(grammar or lm or rescoring))
+        self._greedy = GreedyDecoder(self.model, self.words) if search == "greedy" else None
+        ngrams = self._use_lm(Path(lm), rescores=bool(rescoring)) if lm else None
+        if first.graph_is_new or (first.model.folder / "graph").is_dir():  # `es` awaits phrases.
+            self.words, self.graph, self.grammar = first.words, first.graph, first.grammar
+        self._combination = self._combined(ngrams, rescoring)
+
+    def _use_lm(self, path: Path, rescores: bool) -> Ngrams | None:
+        """Gives the n-grams that the graphs now hold, if they have changed."""
+        from hybrid.grammar import ngram_graph, spoken_ngrams
+
+        if path.is_dir() and self.loss == "transducer":
+            if rescores:
+                raise HybridError("a neural --lm has the last word; drop --rescore")
+            self.fuse(path)
+            return None
+        ngrams, lexicon = spoken_ngrams(self._members[0].model, path)
+        for member in self._members:
+            member.rebuild_graphs(partial(ngram_graph, ngrams=ngrams, lexicon=lexicon))
+        return ngrams
+
+    def _combined(self, ngrams: Ngrams | None, rescoring: dict[bool, Path]) -> Combination | None:
+        """None for a single model that nothing rescores."""
+        first, blend, rescorer = self._members[0], stored_blend(self.folder), None
+        if first.graph_is_new:  # The rest was chosen for the language models that it replaces.
+            blend = Blend(blend.scale)
+        else:
+            rescoring = _by_kind(language_models(self.folder)) | rescoring
+        if rescoring:
+            in_graph = ngrams or own_ngrams(first.folder)
+            rescorer = Rescorer(self.words, in_graph, list(rescoring.values()))
+        elif first is self:
+            return None
+        return Combination(self._members, rescorer, blend, strict=bool(self.grammar))
 
     def pieces(self, audio: Path, channel: int | None) -> Iterator[tuple[list[float], Utterances]]:
         """The starts and the features of the utterances in a file, some at a time."""
@@ -157,7 +165,7 @@ class Recognizer(Decoder):
     def transcript(self, found: Iterable[Found], nbest: int) -> Transcript:
         heard, texts, lattices = [], [Alternative("", 1.0)], {}
         for decodes, index, start in found:
-            if not self._strict or any(each.paths[index].complete for each in decodes):
+            if not self.grammar or any(each.paths[index].complete for each in decodes):
                 words, others, lattices[start] = self._heard(decodes, index, start, nbest)
                 heard.append(words)
                 texts = joined(texts, others, nbest)
@@ -170,9 +178,8 @@ class Recognizer(Decoder):
         refuse_combination(self.folder)
         graph, other = ngram_graph(self.model, *phrase_ngrams(self.model, phrases)), copy(self)
         other.use_graph(*graph)
-        other.gains = other._greedy = None
-        other.grammar, other._strict = None, False
-        other._members, other._combination = [other], None
+        other.grammar = other._gains = other._greedy = other._combination = None
+        other._members = [other]
         return other
 
     def stream(
@@ -186,10 +193,10 @@ class Recognizer(Decoder):
 
 class _LiveUtterance(GraphListener[Search | TransducerSearch]):
     def __init__(self, recognizer: Recognizer, nbest: int, start: float) -> None:
-        self._recognizer, self._nbest, model = recognizer, nbest, recognizer.model
-        search = recognizer.searches(model.tuning.lattice_beam)()
-        search.start(model.tuning.beam, model.tuning.searching(False))
-        super().__init__(search, model.topology, start)
+        self._recognizer, self._nbest, tuning = recognizer, nbest, recognizer.tuning
+        search = recognizer.searches(tuning.lattice_beam)()
+        search.start(tuning.beam, tuning.searching(False))
+        super().__init__(search, recognizer.model.topology, start)
 
     def words(self) -> list[Word]:
         path = self.search.leading_path()
@@ -208,7 +215,7 @@ class _LiveUtterance(GraphListener[Search | TransducerSearch]):
     def result(self, has_speech: bool, is_whole: bool) -> Transcript:
         if not has_speech:
             return self._recognizer.transcript([], self._nbest)
-        tuning = self._recognizer.model.tuning
+        tuning = self._recognizer.tuning
         lattice = lattice_of(self.search, tuning.searching(False), tuning.lattice_beam)
         decoded = Decoded.picked([lattice], tuning.picking(False), tuning.mbr)
         return self._recognizer.transcript([([decoded], 0, self.start)], self._nbest)

@@ -11,7 +11,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from hybrid.activity import has_speech, speech_scores, speech_spans
-from hybrid.arrays import Floats
+from hybrid.arrays import Floats, Ints
 from hybrid.errors import HybridError
 from hybrid.features.live import Chunk, FbankStream, Pcm
 from hybrid.features.spectral import FRAME_SECONDS
@@ -49,7 +49,7 @@ class Listener(Protocol[Outcome]):
     def advance(self, rows: Floats) -> None: ...
 
     def spoken(self) -> int:
-        """The frame after the last speech on the leading path, or zero if it has none."""
+        """The `end_of_speech` of the leading path."""
 
     def words(self) -> list[Word]:
         """Those of the leading path, with their times in the whole stream."""
@@ -59,6 +59,12 @@ class Listener(Protocol[Outcome]):
 
     def result(self, has_speech: bool, is_whole: bool) -> Outcome:
         """An utterance is not whole if it was cut for its length, at either end."""
+
+
+def end_of_speech(hmm: Hmm | Topology, alignment: Ints) -> int:
+    """The frame after the last word, or zero if there is none."""
+    spans = hmm.word_spans(alignment)
+    return int(spans[-1, 1]) if len(spans) else 0
 
 
 class GraphListener(Generic[Searcher]):
@@ -71,8 +77,7 @@ class GraphListener(Generic[Searcher]):
         self.search.advance(Scores.known(rows))
 
     def spoken(self) -> int:
-        spans = self.hmm.word_spans(self.search.leading_path().alignment)
-        return int(spans[-1, 1]) if len(spans) else 0
+        return end_of_speech(self.hmm, self.search.leading_path().alignment)
 
 
 def streaming_network(model: Model) -> NetworkModel:
@@ -84,6 +89,13 @@ def streaming_network(model: Model) -> NetworkModel:
         f"{model.folder}: it needs whole utterances, so it cannot take live audio; "
         "train a convnext, a transformer, or a recurrent network with a chunk"
     )
+
+
+def _frames_to_next_look(spoken: int, pause: int, patience_left: float) -> float:
+    """Until the next rule could apply, if nothing more is said."""
+    waits = (SHORT_PAUSE - pause, LONG_PAUSE - pause) if spoken else (patience_left,)
+    usual = LOOK_IN_SPEECH if spoken and pause < SHORT_PAUSE else LOOK_AGAIN
+    return min(wait for wait in (*waits, usual) if wait > 0)
 
 
 class Stream(Generic[Result]):
@@ -156,20 +168,19 @@ class Stream(Generic[Result]):
             return self._end(listener.result(self._quiet() is not None, False), is_cut=True)
         spoken = listener.spoken()
         pause, left = length - spoken, self._waiting_since + self._patience - self._now
-        waits = (SHORT_PAUSE - pause, LONG_PAUSE - pause) if spoken else (left,)
-        usual = LOOK_IN_SPEECH if spoken and pause < SHORT_PAUSE else LOOK_AGAIN
-        self._next_look = self._now + min(wait for wait in (*waits, usual) if wait > 0)
+        self._next_look = self._now + _frames_to_next_look(spoken, pause, left)
         if spoken and pause >= SHORT_PAUSE and spoken != self._refused and not self._after_cut:
             if (result := listener.closed_result()) is None:
                 self._refused = spoken
             elif self._quiet():
                 return self._end(result)
-        if not (pause >= LONG_PAUSE if spoken else left <= 0 or length >= LONGEST_PAUSE):
+        is_overdue = pause >= LONG_PAUSE if spoken else (left <= 0 or length >= LONGEST_PAUSE)
+        if not is_overdue:
             return None
         if (quiet := self._quiet()) is None:
             if left <= 0:
                 return self._end(listener.result(False, True))
-            self._begin()
+            self._begin()  # Nobody has spoken, so the search starts afresh.
         elif quiet >= LONG_PAUSE // 2 or (spoken and pause >= LONGEST_PAUSE):
             return self._end(listener.result(True, not self._after_cut))
         return None

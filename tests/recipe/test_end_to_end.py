@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from contextlib import closing
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +17,7 @@ from hybrid.model import Model
 from hybrid.recipe.config import Source, build_config, read_config
 from hybrid.recipe.report import write_report
 from hybrid.recipe.stages import open_run
+from hybrid.serve.child import Child
 from hybrid.settings import AdaptOptions
 from tests.recipe.test_run import rows
 from tests.support import ROOT, hybrid, write, write_pair, write_wav
@@ -112,6 +115,13 @@ def test_a_grammar_may_have_new_words_and_ends_a_stream(run, hear, system, tmp_p
     assert [final.text for final in stream.feed(sound("sal estela" + 6 * " "))] == ["sal estela"]
     with pytest.raises(HybridError, match='cannot pronounce "zoo"'):
         hear(system, "sal", grammar=grammar_of(tmp_path, "zoo"))
+
+
+def test_a_grammar_keeps_its_weights_in_the_servers_workers(run, tmp_path):
+    recognizer = Recognizer(run.exp.root / "ctc", grammar_of(tmp_path, "sal"))
+    assert recognizer.tuning != recognizer.model.tuning
+    with closing(Child()) as child:
+        assert child.run(partial(getattr, recognizer, "tuning")) == recognizer.tuning
 
 
 @BOTH
