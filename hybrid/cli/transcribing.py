@@ -10,7 +10,7 @@ from pathlib import Path
 from hybrid.cli.files import each_file
 from hybrid.corpus.names import as_id
 from hybrid.errors import HybridError
-from hybrid.kaldi.lattices import lattice_lines, word_table
+from hybrid.kaldi.lattices import append_lattices, word_table
 from hybrid.recognizer import Recognizer
 from hybrid.textfile import read_text, write_lines
 from hybrid.transcript import Transcript, ctm_lines, srt_lines
@@ -48,11 +48,10 @@ def _start_lattices(path: Path, words: list[str]) -> None:
 
 def _add_lattices(path: Path, name: str, transcript: Transcript) -> None:
     """The pieces of a long recording are named by the hundredth of a second when they start."""
-    with path.open("a", encoding="utf-8", newline="\n") as file:
-        for start, lattice in transcript.lattices.items():
-            is_whole = len(transcript.lattices) == 1 and not start
-            key = name if is_whole else f"{name}-{round(100 * start):08}"
-            print(*lattice_lines(key, lattice), sep="\n", file=file)
+    pieces = transcript.lattices
+    keys = [f"{name}-{round(100 * start):08}" for start in pieces]
+    is_whole = list(pieces) == [0]
+    append_lattices(path, zip([name] if is_whole else keys, pieces.values(), strict=True))
 
 
 def _lines(arguments: Namespace, file: Path, name: str, heard: Transcript) -> Iterator[str]:

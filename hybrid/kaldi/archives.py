@@ -14,11 +14,11 @@ from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unicodedata import normalize
 
 import kaldi_native_io
 import numpy as np
 
+from hybrid.accents import composed
 from hybrid.arrays import Floats, Ints
 from hybrid.corpus.datadir import read_table
 from hybrid.errors import HybridError
@@ -57,7 +57,20 @@ def _range(text: str | None) -> slice:
     return slice(int(first), int(last) + 1) if first else slice(None)
 
 
-class _Index:
+def _matrix(entry: str) -> Floats:
+    matrix = np.array(kaldi_native_io.FloatMatrix.read(entry).numpy(), np.float32)
+    if not np.isfinite(matrix).all():
+        raise ValueError
+    return matrix
+
+
+def _labels(entry: str) -> Ints:
+    return np.array(kaldi_native_io.read_int32_vector(entry), np.int32)
+
+
+class Index:
+    """An scp file."""
+
     def __init__(self, scp: Path) -> None:
         self.scp, self.lines = scp, read_table(scp)
         self._find = cache(self._file)
@@ -67,7 +80,14 @@ class _Index:
         homes = *self.scp.absolute().parents, Path.cwd()
         return next((home / name for home in homes if (home / name).is_file()), None)
 
-    def read(self, key: str, read_entry: Callable[[str], Any]) -> Any:
+    def features(self, key: str) -> Floats:
+        """(frames, dim)."""
+        return self._read(key, _matrix)
+
+    def labels(self, key: str) -> Ints:
+        return self._read(key, _labels)
+
+    def _read(self, key: str, read_entry: Callable[[str], Any]) -> Any:
         if not (line := self.lines.get(key)):
             raise HybridError(f'{self.scp}: there is no line for "{key}"')
         where = f"{self.scp}:{line.line}"
@@ -87,28 +107,6 @@ class _Index:
         return entry[tuple(map(_range, ranges))[: entry.ndim]]
 
 
-def _matrix(entry: str) -> Floats:
-    matrix = np.array(kaldi_native_io.FloatMatrix.read(entry).numpy(), np.float32)
-    if not np.isfinite(matrix).all():
-        raise ValueError
-    return matrix
-
-
-def read_features(scp: Path, ids: list[str]) -> list[Floats | HybridError]:
-    """The matrix (frames, dim) of each of `ids`, or why it cannot be read."""
-    index, found = _Index(scp), list[Floats | HybridError]()
-    for key in ids:
-        try:
-            found.append(index.read(key, _matrix))
-        except HybridError as error:
-            found.append(error)
-    return found
-
-
-def _labels(entry: str) -> Ints:
-    return np.array(kaldi_native_io.read_int32_vector(entry), np.int32)
-
-
 def _labels_in(ark: Path) -> Iterator[tuple[str, Ints]]:
     """Entry by entry, as the library's own reader of archives cannot be guarded from damage."""
     data, at = ark.read_bytes(), 0
@@ -123,13 +121,13 @@ def _labels_in(ark: Path) -> Iterator[tuple[str, Ints]]:
 def read_labels(path: Path) -> dict[str, Ints]:
     """Vectors of integers from an scp file, or from an archive, which may be gzipped."""
     if path.suffix == ".scp":
-        index = _Index(path)
-        return {key: index.read(key, _labels) for key in index.lines}
+        index = Index(path)
+        return {key: index.labels(key) for key in index.lines}
     opener = gzip.open if path.suffix == ".gz" else open
     with TemporaryDirectory() as folder, opener(path, "rb") as source:
         try:
             (ark := Path(folder, "labels.ark")).write_bytes(source.read())
-            return {normalize("NFC", key): labels for key, labels in _labels_in(ark)}
+            return {composed(key): labels for key, labels in _labels_in(ark)}
         except (*_DAMAGE, gzip.BadGzipFile):
             raise HybridError(f"{path}: the file is damaged, or holds no alignments") from None
 

@@ -19,6 +19,7 @@ from hybrid.features.utterances import Utterances
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import POSITIONS
 from hybrid.kaldi.archives import write_features, write_labels
+from hybrid.kaldi.folders import write_table
 from hybrid.textfile import write_lines
 
 CLIPS_AT_ONCE = 500
@@ -36,7 +37,7 @@ class Folder:
         return Folder(self.draft / name, self.final / name)
 
     def write_table(self, name: str, rows: Iterable[tuple[str, object]]) -> None:
-        write_lines(self.draft / name, (f"{key} {value}".rstrip() for key, value in rows))
+        write_table(self.draft / name, rows)
 
     def write_index(self, stem: str, offsets: dict[str, int]) -> None:
         ark = self.final / f"{stem}.ark"
@@ -60,7 +61,7 @@ class KaldiSet:
     @cached_property
     def _order(self) -> dict[str, int]:
         """The index of each utterance that has frames, by its id in Kaldi, in Kaldi's order."""
-        heard = np.flatnonzero(np.diff(self.features.bounds)).tolist()
+        heard = np.flatnonzero(self.features.lengths).tolist()
         return dict(sorted((self._prefixes[n] + self.utterances[n].id, n) for n in heard))
 
     def write_data_dir(self, folder: Folder, rate: int) -> None:
@@ -75,9 +76,10 @@ class KaldiSet:
         if any(self._prefixes):
             warn(f"{folder.final}: ids were prefixed, to sort by speaker; utt2original has the old")
             folder.write_table("utt2original", ((key, u.id) for key, u in said.items()))
-        frames = {key: self.features[n] for key, n in self._order.items()}
-        folder.write_index("feats", write_features(folder.draft / "feats", frames.items()))
-        folder.write_table("utt2num_frames", ((key, len(rows)) for key, rows in frames.items()))
+        frames = ((key, self.features[n]) for key, n in self._order.items())
+        folder.write_index("feats", write_features(folder.draft / "feats", frames))
+        lengths = self.features.lengths
+        folder.write_table("utt2num_frames", ((key, lengths[n]) for key, n in self._order.items()))
         files = _write_audio(list(said.values()), folder.inner("wav"), rate)
         folder.write_table("wav.scp", zip(said, files, strict=True))
 

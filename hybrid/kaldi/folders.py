@@ -1,11 +1,16 @@
-"""Writing a folder whole or not at all, and never over anything."""
+"""Writing a folder of tables: whole or not at all, and never over anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hybrid.errors import HybridError
+from hybrid.textfile import write_lines
+
+
+def write_table(path: Path, rows: Iterable[tuple[str, object]]) -> None:
+    write_lines(path, (f"{key} {value}".rstrip() for key, value in rows))
 
 
 @contextmanager

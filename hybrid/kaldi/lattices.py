@@ -1,6 +1,7 @@
 """Word lattices as Kaldi's tools read them: a text archive of compact lattices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,12 @@ def lattice_lines(key: str, lattice: Lattice) -> Iterator[str]:
         string = "_".join(ids[first : first + frames])
         yield f"{source} {target} {word} {graph_cost:.9g},{0 - log_likelihood:.9g},{string}"
     yield from (f"{lattice.num_states - 1} 0,0,", "")
+
+
+def append_lattices(path: Path, lattices: Iterable[tuple[str, Lattice]]) -> None:
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        for key, lattice in lattices:
+            print(*lattice_lines(key, lattice), sep="\n", file=file)
 
 
 def word_table(words: list[str]) -> list[str]:

@@ -7,17 +7,19 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from hybrid.arrays import Floats
 from hybrid.console import warn
 from hybrid.corpus.datadir import read_data_dirs, read_table
 from hybrid.corpus.layouts import read_corpus
 from hybrid.corpus.utterance import Clip, Sets, Utterance, in_order, speaker_numbers
 from hybrid.errors import HybridError, some
 from hybrid.features.extraction import Extractor
+from hybrid.features.store import open_features
 from hybrid.features.utterances import Utterances
-from hybrid.kaldi.archives import read_features
+from hybrid.kaldi.archives import Index
 from hybrid.problems import Problems
 from hybrid.settings import CorpusOptions
-from hybrid.speech import extract
+from hybrid.speech import extract_into
 from hybrid.textfile import write_lines
 
 
@@ -59,27 +61,44 @@ def _speakers(folder: Path, ids: list[str]) -> dict[str, str]:
     return speakers
 
 
+def _listed(folder: Path, index: Index) -> list[Utterance]:
+    text, ids = folder / "text", list(index.lines)
+    if not ids:
+        raise HybridError(f"{index.scp}: it is empty, so there is nothing to decode")
+    texts = {key: e.text for key, e in read_table(text).items()} if text.exists() else {}
+    if texts and (extra := [key for key in ids if key not in texts]):
+        warn(f"{text}: left out for want of a transcript: {some(extra)}")
+    speakers = {key: key for key in texts} | _speakers(folder, ids)
+    return in_order([Utterance(k, speakers[k], k, Clip(), texts.get(k, "")) for k in texts or ids])
+
+
+def _stored(index: Index, utterances: list[Utterance], dim: int) -> tuple[Utterances, list[str]]:
+    """Each is read once to be checked, and again when it is needed. As in `hybrid.speech`, one
+    that cannot be read has no frames."""
+    lengths, failures = np.zeros(len(utterances), int), []
+    for number, utterance in enumerate(utterances):
+        try:
+            lengths[number], width = index.features(utterance.id).shape
+        except HybridError as error:
+            failures.append(str(error))
+        if lengths[number] and width != dim:
+            raise HybridError(
+                f"{index.scp}: it has {width} features a frame; the model takes {dim}"
+            )
+
+    def read(n: int) -> Floats:
+        return index.features(utterances[n].id) if lengths[n] else np.empty((0, dim), np.float32)
+
+    return Utterances.made_by(read, lengths, np.array(speaker_numbers(utterances))), failures
+
+
 def stored_sets(folders: list[Path], extractor: Extractor) -> Iterator[HeardSet]:
     """From `feats.scp`, which must hold what `extractor` would give."""
-    nothing = extractor.compute(np.zeros(0, np.float32))
-    dim = nothing.shape[1]
+    dim = extractor.compute(np.zeros(0, np.float32)).shape[1]
     for folder in folders:
-        scp, text = folder / "feats.scp", folder / "text"
-        texts = {key: e.text for key, e in read_table(text).items()} if text.exists() else {}
-        ids = list(read_table(scp))
-        if texts and (extra := [key for key in ids if key not in texts]):
-            warn(f"{text}: left out for want of a transcript: {some(extra)}")
-        speakers = {key: key for key in texts} | _speakers(folder, ids)
-        utterances = in_order(
-            [Utterance(k, speakers[k], k, Clip(), texts.get(k, "")) for k in texts or ids]
-        )
-        found = read_features(scp, [utterance.id for utterance in utterances])
-        frames = [f if isinstance(f, np.ndarray) and len(f) else nothing for f in found]
-        if other := {f.shape[1] for f in frames} - {dim}:
-            raise HybridError(f"{scp}: it has {min(other)} features a frame; the model takes {dim}")
-        features = Utterances.join(frames, speaker_numbers(utterances))
-        failures = [str(f) for f in found if isinstance(f, HybridError)]
-        yield _heard(folder.name if len(folders) > 1 else "", utterances, features, failures)
+        utterances = _listed(folder, index := Index(folder / "feats.scp"))
+        name = folder.name if len(folders) > 1 else ""
+        yield _heard(name, utterances, *_stored(index, utterances, dim))
 
 
 def _untranscribed(folder: Path, work: Path, problems: Problems, commands: Path | None) -> Sets:
@@ -111,13 +130,18 @@ def _audio_sets(
             warn(warning)
         problems.raise_errors()
         for name, utterances in sets.items():
-            yield _heard(name if len(sets) > 1 else "", utterances, *extract(extractor, utterances))
+            failures = extract_into(Path(work), extractor, utterances)
+            features = open_features(Path(work))
+            yield _heard(name if len(sets) > 1 else "", utterances, features, failures)
 
 
 def heard_sets(
     corpus: Path, options: CorpusOptions, extractor: Extractor, stored: bool, run_commands: bool
 ) -> Iterator[HeardSet]:
-    """From `feats.scp` if `stored`, or if there is no `wav.scp` beside it."""
+    """From `feats.scp` if `stored`, or if there is no `wav.scp` beside it.
+
+    The features of a large set stay on disk, and last only until the next set is taken.
+    """
     folders = _feature_dirs(corpus)
     if stored and not folders:
         raise HybridError(f"{corpus}: there is no feats.scp here")

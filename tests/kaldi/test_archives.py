@@ -7,7 +7,7 @@ import pytest
 
 from hybrid.errors import HybridError
 from hybrid.kaldi.alignments import read_phone_alignments
-from hybrid.kaldi.archives import read_features, read_labels, write_features, write_labels
+from hybrid.kaldi.archives import Index, read_labels, write_features, write_labels
 from tests.kaldi.systems import write_system
 from tests.support import write
 
@@ -19,7 +19,8 @@ def test_places_may_be_relative_and_have_ranges(tmp_path):
     at = write_features(folder / "raw", [("año", FRAMES + 1), ("b", FRAMES)])["b"]
     place = f"mfcc, ñ/raw.ark:{at}"
     lines = f"\ufeffb {place}\r\n\r\nrows\t{place}[1:2]\r\nboth {place}[0:0,1:2]\r\n"
-    found = read_features(write(tmp_path / "data/train/feats.scp", lines), ["b", "rows", "both"])
+    index = Index(write(tmp_path / "data/train/feats.scp", lines))
+    found = map(index.features, ["b", "rows", "both"])
     assert [f.tolist() for f in found] == [FRAMES.tolist(), FRAMES[1:3].tolist(), [[1, 2]]]
 
 
@@ -29,8 +30,8 @@ def test_places_may_be_relative_and_have_ranges(tmp_path):
 def test_no_line_runs_a_command(tmp_path, monkeypatch, place):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "touch ran |", "a file of that name")
-    (error,) = read_features(write(tmp_path / "feats.scp", f"a {place}\n"), ["a"])
-    assert "feats.scp:1: " in str(error)
+    with pytest.raises(HybridError, match=r"feats\.scp:1: "):
+        Index(write(tmp_path / "feats.scp", f"a {place}\n")).features("a")
     assert not (tmp_path / "ran").exists()
 
 
@@ -41,9 +42,9 @@ def test_damage_is_an_error_of_its_own_utterance(tmp_path):
     sized = (whole[:at] + struct.pack("<i", rows) + whole[at + 4 :] for rows in (-1, 2**31 - 1))
     for damaged in (*sized, *(whole[:end] for end in range(offsets["b"], len(whole), 5))):
         (tmp_path / "f.ark").write_bytes(damaged)
-        first, second = read_features(scp, ["a", "b"])
-        assert np.array_equal(first, FRAMES)
-        assert isinstance(second, HybridError)
+        assert np.array_equal(Index(scp).features("a"), FRAMES)
+        with pytest.raises(HybridError):
+            Index(scp).features("b")
 
 
 def test_labels_come_back_and_cut_archives_are_refused(tmp_path):

@@ -6,14 +6,16 @@ import pytest
 
 from hybrid.alignment import align
 from hybrid.errors import HybridError
-from hybrid.features.utterances import Utterances
+from hybrid.features.utterances import LazyFrames, Utterances
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.imported import unmarked_word_spans
 from hybrid.kaldi.archives import write_features
 from hybrid.kaldi.importing import Source, import_model
+from hybrid.kaldi.sets import heard_sets
 from hybrid.model import Model
 from hybrid.recognizer import Recognizer
 from hybrid.search.beam import Weights
+from hybrid.settings import CorpusOptions
 from tests.kaldi.systems import MODEL, TREE, frames_of, write_system
 from tests.support import hybrid, refusal, write, write_wav
 
@@ -117,6 +119,25 @@ def test_decode_reads_features_and_scores_them(imported, tmp_path):
     assert (tmp_path / "out/lattices.txt").read_text().count("\n\n") == 3
     assert (tmp_path / "out/text").read_text() == "lost\nu1 b\nu2 ab b\n"
     assert "WER 25.00% (1 of 4)" in done.stdout
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_large_set_is_not_held_in_memory(imported, tmp_path, monkeypatch, stored):
+    monkeypatch.setattr("hybrid.features.utterances.HELD_FRAMES", 10)
+    extractor, noise = Model(imported).extractor, np.random.default_rng(0).normal(0, 0.1, 8000)
+    expected = extractor.read(write_wav(tmp_path / "audio/a.wav", noise))
+    data = write(tmp_path / "data/new/wav.scp", "a audio/a.wav\n").parent
+    write(data / "feats.scp", f"a f.ark:{write_features(data / 'f', [('a', expected)])['a']}\n")
+    sets = heard_sets(data, CorpusOptions(), extractor, stored, run_commands=False)
+    part = next(sets)
+    assert isinstance(part.features.frames, LazyFrames)
+    assert np.array_equal(part.features[0], expected)
+
+
+def test_an_empty_index_is_refused(imported, tmp_path):
+    data = write(tmp_path / "data/feats.scp", "").parent
+    with pytest.raises(HybridError, match="it is empty"):
+        next(heard_sets(data, CorpusOptions(), Model(imported).extractor, True, False))
 
 
 def test_decode_needs_no_transcripts(imported, tmp_path):

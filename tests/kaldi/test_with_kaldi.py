@@ -11,7 +11,7 @@ from hybrid.features.extraction import Extractor
 from hybrid.features.utterances import Utterances
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.kaldi.alignments import read_phone_alignments
-from hybrid.kaldi.archives import read_features
+from hybrid.kaldi.archives import Index
 from hybrid.kaldi.exporting import Folder, KaldiSet
 from hybrid.kaldi.frontend import read_extractor
 from hybrid.kaldi.importing import Source, import_model
@@ -82,7 +82,7 @@ def recipe(tmp_path_factory):
 
 def test_features_with_energy_are_kaldis(recipe):
     key, entry = next(iter(read_table(recipe / "data/train/wav.scp").items()))
-    (theirs,) = read_features(recipe / "data/train/feats.scp", [key])
+    theirs = Index(recipe / "data/train/feats.scp").features(key)
     ours = read_extractor(recipe / "conf/mfcc.conf").read(recipe / entry.value)
     assert np.isclose(ours, theirs, atol=0.01).mean() > 0.99
 
@@ -91,9 +91,9 @@ def test_features_with_energy_are_kaldis(recipe):
 def test_other_forms_of_archive(recipe, form):
     *option, kind = form.split()
     kaldi(f"copy-feats {' '.join(option)} scp:data/few/feats.scp {kind}x.ark,x.scp", recipe)
-    ids = list(read_table(recipe / "x.scp"))
-    plain, other = (read_features(recipe / scp, ids) for scp in ("data/few/feats.scp", "x.scp"))
-    assert np.concatenate(other) == pytest.approx(np.concatenate(plain), abs=1)
+    plain, other = Index(recipe / "data/few/feats.scp"), Index(recipe / "x.scp")
+    for key in plain.lines:
+        assert other.features(key) == pytest.approx(plain.features(key), abs=1)
 
 
 @pytest.mark.parametrize(("system", "passes"), [("mono", [""]), ("sat", [".si", ""])])
