@@ -25,6 +25,7 @@ from channels import RATE
 from dialer_trials import contact, recordings
 
 from hybrid import Dialer
+from hybrid.audio import pcm_of
 from hybrid.dialing.decision import Call
 from hybrid.features.live import Pcm
 from hybrid.textfile import MEGABYTE, write_lines
@@ -70,8 +71,7 @@ def prepare(sheet: Path, most: int | None) -> list[Request]:
     dialer, rng, requests = Dialer(sheet), np.random.default_rng(0), []
     for trial in trials:
         samples = np.pad(trial.samples, (0, round(TAIL_SECONDS * RATE)))
-        noisy = np.clip(samples + rng.normal(0, NOISE, len(samples)), -1, 1)
-        pcm = (32767 * noisy).astype("<i2").tobytes()
+        pcm = pcm_of(samples + rng.normal(0, NOISE, len(samples)))
         chunks = [pcm[at : at + CHUNK_BYTES] for at in range(0, len(pcm), CHUNK_BYTES)]
         is_full = any(
             n.count(" ") == 2 and trial.text.endswith(n) for n in NAME.findall(trial.text)
@@ -105,11 +105,8 @@ def megabytes(process: psutil.Process) -> float:
 
 
 def agrees(final: dict[str, Any], call: Call) -> bool:
-    return (final["status"], final["number"], final["heard"]) == (
-        call.status,
-        call.number,
-        call.text,
-    )
+    expected = call.status, call.number, call.text
+    return (final["status"], final["number"], final["heard"]) == expected
 
 
 async def live_call(
@@ -198,13 +195,8 @@ def main() -> None:
     add("--recordings", type=int, help="use only so many of the corpus's dev and test calls")
     add("--jobs", help="the server's workers (default: all cores)")
     arguments = parser.parse_args()
-    flags = [
-        "--port",
-        "0",
-        "--max-calls",
-        "10000",
-        *["--jobs", arguments.jobs] * bool(arguments.jobs),
-    ]
+    flags = ["--port", "0", "--max-calls", "10000"]
+    flags += ["--jobs", arguments.jobs] if arguments.jobs else []
     with TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
         requests = prepare(sheet := Path(folder) / "contacts.csv", arguments.recordings)

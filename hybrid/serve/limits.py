@@ -1,10 +1,16 @@
 """What one client may ask of the server, and how it is told no."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hybrid.errors import HybridError
+from hybrid.parallel import jobs
 from hybrid.textfile import MEGABYTE
+
+CALLS_PER_WORKER = 60
+"""About what one core keeps up with."""
+MOST_CALLS = 300
+"""By default, however many cores there are: each worker takes memory."""
 
 Reason = Literal["invalid", "token", "origin", "host", "unknown", "idle", "long", "large", "busy"]
 STATUSES: dict[Reason, int] = {
@@ -30,7 +36,7 @@ class Refusal(HybridError):
 
 @dataclass(frozen=True)
 class Limits:
-    calls: int = 300
+    calls: int = field(default_factory=lambda: min(CALLS_PER_WORKER * jobs(), MOST_CALLS))
     """At once, uploads included. Beyond what the cores can hear, every call is late."""
     seconds: float = 600
     """Of one call, by the clock and by its audio."""

@@ -13,7 +13,7 @@ from hybrid.errors import HybridError
 from hybrid.parallel import jobs
 from hybrid.serve.builder import Builder
 from hybrid.serve.finals import Final, status_of, with_stray_speech, without_outside_numbers
-from hybrid.serve.limits import Limits, Refusal
+from hybrid.serve.limits import CALLS_PER_WORKER, Limits, Refusal
 from hybrid.serve.logs import Log
 from hybrid.serve.metrics import Metrics
 from hybrid.serve.options import Options
@@ -24,8 +24,6 @@ from hybrid.serve.sources import Source
 from hybrid.serve.workers import Worker
 
 LOOK_SECONDS = 1.0
-CALLS_PER_WORKER = 50
-"""Workers take memory, so there are no more of them than the limit on calls can need."""
 RELOAD_SECONDS, PHRASE_LIST_SECONDS = 600, 30
 """The most that building may take."""
 
@@ -38,7 +36,8 @@ class Office:
         self.limits, self.log, self.metrics = limits, log, Metrics()
         self.recorder = Recorder(record, log, self.metrics) if record else None
         self.services = {name: Service(name, source, log) for name, source in sources.items()}
-        self.workers = [Worker() for _ in range(min(jobs(), ceil(limits.calls / CALLS_PER_WORKER)))]
+        needed = ceil(limits.calls / CALLS_PER_WORKER)
+        self.workers = [Worker() for _ in range(min(jobs(), needed))]
         for worker, service in product(self.workers, self.services.values()):
             warm_up(worker.host, service.listener)
         self.uploads = ThreadPoolExecutor(1)

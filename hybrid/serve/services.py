@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hybrid.audio import pcm_of
 from hybrid.errors import HybridError
 from hybrid.recognizer import Recognizer
 from hybrid.serve.builder import Builder
@@ -27,8 +28,7 @@ def warm_up(host: Host, listener: Listener, rate: int = 8000) -> None:
     pitch = 2 * np.pi * (140 * times - 20 * times**2)
     buzz = sum(np.sin(n * pitch) / (1 + min(abs(n - 6), abs(n - 10))) for n in range(1, 25))
     stream = RemoteStream(host, listener, rate, PATIENCE)
-    samples = np.pad(1600 * buzz * np.sin(3 * np.pi * times) ** 2, rate // 2)
-    stream.feed(samples.astype("<i2").tobytes())
+    stream.feed(pcm_of(np.pad(0.05 * buzz * np.sin(3 * np.pi * times) ** 2, rate // 2)))
     stream.finish()
 
 

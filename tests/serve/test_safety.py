@@ -15,8 +15,9 @@ import pytest
 
 from hybrid import Dialer, HybridError
 from hybrid.cli import serving
-from hybrid.cli.main import _parser
+from hybrid.cli.commands import build_parser
 from hybrid.serve.access import Access
+from hybrid.serve.limits import Limits
 from hybrid.serve.remote import Host, RemoteStream
 from hybrid.serve.session import Session
 from hybrid.serve.workers import Pace, Worker
@@ -52,7 +53,7 @@ def test_only_loopback_goes_without_a_token(address):
 def test_the_token_is_read_as_editors_save_it(tmp_path):
     def token(text):
         file = write(tmp_path / "token", text)
-        return serving.access(_parser().parse_args(["serve", "--token-file", str(file)])).token
+        return serving.access(build_parser().parse_args(["serve", "--token-file", str(file)])).token
 
     assert token(f"\ufeff{TOKEN} \r\n") == TOKEN
     for weak in ("", "\n", "1234", f"{TOKEN}\n{TOKEN}"):
@@ -154,6 +155,12 @@ def test_a_full_server_says_so_and_a_silent_client_gives_up_its_place(server, li
     assert [server.fetch("/dial", body)[0] for body in (bytes(11), iter([bytes(11)]))] == [413] * 2
 
 
+@pytest.mark.parametrize(("jobs", "calls"), [(1, 60), (2, 120), (64, 300)])
+def test_the_server_takes_no_more_calls_than_its_cores_can_hear(monkeypatch, jobs, calls):
+    monkeypatch.setattr("hybrid.serve.limits.jobs", lambda: jobs)
+    assert Limits().calls == calls
+
+
 def test_broken_and_vanishing_clients_harm_no_other(server, limit):
     with server.call() as steady:
         steady.say(speech(BY_NAME)[:8000])
@@ -210,7 +217,7 @@ def test_the_log_and_the_metrics_repeat_nothing_from_clients(locked, capfd, monk
 
 def test_flags_choose_what_each_path_serves():
     def served(*flags):
-        sources = serving.sources(_parser().parse_args(["serve", *flags]))
+        sources = serving.sources(build_parser().parse_args(["serve", *flags]))
         return {name: source.dials for name, source in sources.items()}
 
     assert served("--book", "a=a.csv", "--jsgf", "b=b.jsgf") == {"": True, "a": True, "b": False}
