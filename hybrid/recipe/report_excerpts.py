@@ -16,20 +16,18 @@ from hybrid.graph.lexicon import Pronouncer
 from hybrid.model import Model
 from hybrid.recipe.features import load_features, step_name
 from hybrid.recipe.stages import Run
-from hybrid.report.study import Excerpt, Span, Trial
+from hybrid.report.study import Excerpt, Trial
+from hybrid.transcript import Word
 
 LONGEST_SECONDS = 30
 """A longer utterance is cut off here, and is not aligned."""
-Tiers = dict[str, list[Span]]
+Tiers = dict[str, list[Word]]
 
 
 def _tiers(said: list[AlignedWord] | None, heard: list[AlignedWord] | None) -> Tiers:
-    tiers = {
-        "phones": [Span(p.phone, p.start, p.end) for word in said or () for p in word.phones],
-        "said": [Span(word.word, word.start, word.end) for word in said or ()],
-        "heard": [Span(word.word, word.start, word.end) for word in heard or ()],
-    }
-    return {name: spans for name, spans in tiers.items() if spans}
+    phones = [Word(p.phone, p.start, p.end) for word in said or () for p in word.phones]
+    tiers = {"phones": phones, "said": said, "heard": heard}
+    return {name: list(words) for name, words in tiers.items() if words}
 
 
 def _aligned(

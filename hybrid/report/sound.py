@@ -9,7 +9,8 @@ from hybrid.arrays import Floats
 from hybrid.audio import resample
 from hybrid.report.blocks import data_uri
 from hybrid.report.canvas import MUTED, RULE, Axis, Canvas, text_width
-from hybrid.report.study import Excerpt, Span
+from hybrid.report.study import Excerpt
+from hybrid.transcript import Word
 
 MP3_RATE, MP3_BITS = 16000, 32000
 WINDOW_SECONDS, RANGE_DB = 0.016, 50
@@ -49,16 +50,16 @@ def _jpeg(levels: Floats) -> bytes:
     return bytes(codec.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24"))[0])
 
 
-def _tier(canvas: Canvas, x: Axis, top: float, name: str, spans: list[Span]) -> None:
+def _tier(canvas: Canvas, x: Axis, top: float, name: str, spans: list[Word]) -> None:
     """A label too long for its box shrinks, down to where only the pointer shows it."""
     canvas.text(LEFT - 6, top + TIER / 2, name, "end", fill=MUTED)
     for span in spans:
         left, width = x(span.start), x(span.end) - x(span.start)
-        hint = f"{span.label}: {span.start:.2f} to {span.end:.2f} s"
+        hint = f"{span.word}: {span.start:.2f} to {span.end:.2f} s"
         box = {"x": left, "y": top, "width": width, "height": TIER - 2}
         canvas.add("rect", hint, **box, fill="#f4f6f9", stroke="#b9c2cd")
-        if (size := min(13, width / max(text_width(span.label, 1), 0.5))) >= 6:
-            canvas.text(left + width / 2, top + TIER / 2 - 1.5, span.label, font_size=size)
+        if (size := min(13, width / max(text_width(span.word, 1), 0.5))) >= 6:
+            canvas.text(left + width / 2, top + TIER / 2 - 1.5, span.word, font_size=size)
 
 
 def spectrogram(excerpt: Excerpt) -> str:

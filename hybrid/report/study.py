@@ -13,15 +13,7 @@ from hybrid.report.blocks import Cell
 from hybrid.report.series import Series
 from hybrid.report.table import SystemResult, ranked_on_dev
 from hybrid.report.wer import Errors, Pair, aligned_pairs
-
-
-@dataclass(frozen=True)
-class Span:
-    """A word or a phone, and its times in seconds."""
-
-    label: str
-    start: float
-    end: float
+from hybrid.transcript import Word
 
 
 @dataclass(frozen=True)
@@ -30,7 +22,7 @@ class Excerpt:
 
     samples: Floats
     rate: int
-    tiers: dict[str, list[Span]] = field(default_factory=dict)
+    tiers: dict[str, list[Word]] = field(default_factory=dict)
     note: str = ""
 
 

@@ -97,8 +97,8 @@ def test_the_worst_utterances_are_aligned_with_their_sound(run):
     assert trial.excerpts
     for index, excerpt in trial.excerpts.items():
         said, heard = excerpt.tiers["said"], excerpt.tiers.get("heard", [])
-        assert [span.label for span in said] == trial.utterances[index].text.split()
-        assert [span.label for span in heard] == trial.best.hypotheses[index]
+        assert [span.word for span in said] == trial.utterances[index].text.split()
+        assert [span.word for span in heard] == trial.best.hypotheses[index]
         assert said[-1].end == excerpt.tiers["phones"][-1].end < len(excerpt.samples) / excerpt.rate
 
 
