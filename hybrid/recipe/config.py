@@ -80,10 +80,8 @@ def _checked(value: Any, hint: Any, field: Field[Any], keys: tuple[str, ...]) ->
 
 
 def _overridden(defaults: Any, table: dict[str, Any], within: tuple[str, ...] = ()) -> Any:
-    known, changes = (
-        {field.name: field for field in fields(defaults) if field.name not in _NAMED},
-        {},
-    )
+    known = {field.name: field for field in fields(defaults) if field.name not in _NAMED}
+    changes = {}
     for name, value in table.items():
         keys = (*within, name)
         if name not in known:

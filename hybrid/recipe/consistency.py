@@ -77,6 +77,27 @@ def _of_shape(options: NetworkOptions) -> Iterator[tuple[str, str]]:
         yield "look_ahead", 'needs a "chunk" to look beyond'
 
 
+def _of_features(options: NetworkOptions, cepstra: int) -> Iterator[str]:
+    wants_only_fbank = (
+        options.energy
+        or options.adapt
+        or options.streams
+        or options.architecture == "frequency_cnn"
+    )
+    if options.features == "both" and wants_only_fbank:
+        yield "suits no convnext, transformer, frequency_cnn, energy or adapt"
+    if options.features == "both" and cepstra < FEWEST_CEPSTRA:
+        yield f"needs features.cepstra of {FEWEST_CEPSTRA} or more"
+    if options.features == "fmllr" and (wants_only_fbank or options.architecture == "cnn"):
+        yield "has no bands, so it suits no convolution, energy or adapt"
+
+
+def _lessons(options: NetworkOptions, last_gmm: str) -> tuple[object, ...]:
+    """What a student must share with its teacher."""
+    inputs = options.features, options.mel_bins, options.energy, options.streams
+    return options.loss, *inputs, options.normalise == "speaker", options.align_from or last_gmm
+
+
 def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple[str, str]]:
     options, gmms = config.networks[name], [gmm for gmm in GMMS if gmm in ("mono", *systems)]
     yield from _of_shape(options)
@@ -84,35 +105,12 @@ def _of_network(config: Config, name: str, systems: list[str]) -> Iterator[tuple
         yield "align_from", f'is "{aligner}", which "systems" leaves out'
     if options.features != "fbank" and aligner != "tri3":
         yield "features", 'needs tri3 among "systems", and its alignments'
-    if options.features == "both":
-        if (
-            options.energy
-            or options.adapt
-            or options.streams
-            or options.architecture == "frequency_cnn"
-        ):
-            yield "features", "suits no convnext, transformer, frequency_cnn, energy or adapt"
-        if config.features.cepstra < FEWEST_CEPSTRA:
-            yield "features", f"needs features.cepstra of {FEWEST_CEPSTRA} or more"
-    needs_bands = options.streams or options.architecture in ("cnn", "frequency_cnn")
-    if options.features == "fmllr" and (needs_bands or options.energy or options.adapt):
-        yield "features", "has no bands, so it suits no convolution, energy or adapt"
-    if options.teacher:
-        if options.teacher not in set(systems[: systems.index(name)]) - set(GMMS):
+    for problem in _of_features(options, config.features.cepstra):
+        yield "features", problem
+    if teacher := options.teacher:
+        if teacher not in config.networks or teacher not in systems[: systems.index(name)]:
             yield "teacher", 'must be a network that comes earlier in "systems"'
-        own, other = (
-            (
-                o.loss,
-                o.features,
-                o.mel_bins,
-                o.energy,
-                o.streams,
-                o.normalise == "speaker",
-                o.align_from or gmms[-1],
-            )
-            for o in (options, config.networks[options.teacher])
-        )
-        if own != other:
+        elif _lessons(options, gmms[-1]) != _lessons(config.networks[teacher], gmms[-1]):
             yield "teacher", "must have the same loss, features and alignments"
 
 

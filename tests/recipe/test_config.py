@@ -90,6 +90,7 @@ CLASHES = {
     'cnn.features = "fmllr" #': "has no bands",
     'dnn.teacher = "cnn" #': "comes earlier",
     'dnn.teacher = "tri3" #': "comes earlier",
+    'systems = ["c", "dnn"]\nc.of = ["tri2", "tri3"]\ndnn.teacher = "c" #': "must be a network",
     'dnn.energy = true\ncnn.teacher = "dnn" #': "same loss, features and alignments",
     'dnn.align_from = "mono"\ncnn.teacher = "dnn" #': "same loss, features and alignments",
     "[corpus]\nfold = [3, 2] #": "a part and the number of parts",
