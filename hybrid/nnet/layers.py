@@ -105,6 +105,12 @@ class Dense(nn.Module):
         return self.dropout(x.mT).mT
 
 
+def over_context(options: NetworkOptions) -> Dense:
+    """A first layer: from the frames within `context` to a step of the network's width."""
+    width, stride = options.width, options.stride
+    return Dense(options.inputs, width, options.dropout, options.context, stride=stride)
+
+
 class Convolution2d(nn.Module):
     """Two layers of filters shared across time and frequency, with pooling between."""
 

@@ -37,8 +37,9 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - MOMENTUM)
+                if not (state := self.state[weight]):
+                    state["momentum"] = torch.zeros_like(weight)
+                momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
                 update = orthogonalised(weight.grad.lerp(momentum, MOMENTUM))
                 # Scaled to the size of Adam's steps, so that one learning rate serves both.
                 size = 0.2 * max(weight.shape) ** 0.5

@@ -50,9 +50,8 @@ class Network(Trainable):
     def __init__(self, options: NetworkOptions, pdfs: int) -> None:
         super().__init__()
         self.options = options
-        self.encoder = import_module(f"hybrid.nnet.architectures.{options.architecture}").encoder(
-            options
-        )
+        architecture = import_module(f"hybrid.nnet.architectures.{options.architecture}")
+        self.encoder = architecture.encoder(options)
         self.rows = options.stride // options.step_frames
         self.output = Stepwise(options.width, self.rows * pdfs)
 

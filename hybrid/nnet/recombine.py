@@ -29,14 +29,10 @@ def recombined(
     middle = root == hmm.first_root[phone] + hmm.states_per_phone[phone] // 2
     joins = np.flatnonzero((middle & ~hmm.stays & (phone >= FIRST_SPEECH_PHONE))[alignment])
     joins = joins[rng.random(len(joins)) < JOIN_SHARE]
-    kind = (
-        (hmm.marked_phone_of if keeps_marks else phone)[alignment[joins]],
-        speech.frame_speakers()[joins],
-    )
-    arrivals, departures = (
-        joins[np.lexsort(kind)],
-        joins[np.lexsort((rng.random(len(joins)), *kind))],
-    )
+    phones = hmm.marked_phone_of if keeps_marks else phone
+    kind = phones[alignment[joins]], speech.frame_speakers()[joins]
+    arrivals = joins[np.lexsort(kind)]
+    departures = joins[np.lexsort((rng.random(len(joins)), *kind))]
     jump = dict(zip(arrivals.tolist(), departures.tolist(), strict=True))
     cuts = np.union1d(joins, speech.bounds).tolist()
     next_cut = dict(pairwise(cuts))

@@ -38,8 +38,8 @@ def _padded(frames: Floats, length: int) -> Floats:
     return np.pad(frames, ((0, length - len(frames)), (0, 0)), "edge")
 
 
-def _end_to_end(utterances: list[Floats], texts: list[Ints], stride: int) -> Batch:
-    """One row. A row each would need padding or sorting, and sorted batches have few voices."""
+def _in_one_row(utterances: list[Floats], texts: list[Ints], stride: int) -> Batch:
+    """A row each would need padding or sorting, and sorted batches have few voices."""
     utterances = [_padded(frames, _rounded_up(len(frames), stride)) for frames in utterances]
     frames = np.concatenate(utterances)
     labels, start = np.full(_rounded_up(len(frames), stride * rows_for(len(frames))), BLANK), 0
@@ -74,7 +74,7 @@ class Transcribed:
         return self._augmenter(rng, frames, np.arange(len(frames)))[0]
 
     def batch(self, rng: np.random.Generator, indices: Ints) -> Batch:
-        lay_out = _side_by_side if self._options.loss == "classifier" else _end_to_end
+        lay_out = _side_by_side if self._options.loss == "classifier" else _in_one_row
         utterances = [self._input(rng, self._fbank[index]) for index in indices]
         return lay_out(utterances, [self._texts[index] for index in indices], self._options.stride)
 

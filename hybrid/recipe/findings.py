@@ -24,13 +24,15 @@ def adaptations(run: Run) -> Iterator[Series]:
                     label: {n: [100 * row.sum() / words] for n, row in enumerate(errors[key])}
                     for key, label in labels.items()
                 }
-                yield Series(
-                    f"{system}, adapted to each speaker of {name}",
-                    "iteration",
-                    "WER",
-                    points,
-                    ends_only=True,
-                )
+                title = f"{system}, adapted to each speaker of {name}"
+                yield Series(title, "iteration", "WER", points, ends_only=True)
+
+
+def _on_axis(value: Any) -> float | str:
+    """Numbers are plotted as lines, and the rest as bars. Runs that are only repeated have None."""
+    if type(value) in (int, float):
+        return value
+    return "" if value is None else str(value)
 
 
 def _series(setting: str, rows: list[dict[str, Any]]) -> Iterator[Series]:
@@ -45,14 +47,7 @@ def _series(setting: str, rows: list[dict[str, Any]]) -> Iterator[Series]:
     for name, unit in dict.fromkeys((r["set"], unit) for r in rows for unit in UNITS if unit in r):
         points: dict[str, Points] = defaultdict(dict)
         for row in (row for row in rows if row["set"] == name and unit in row):
-            value = (
-                ""
-                if not setting
-                else row["value"]
-                if type(row["value"]) in (int, float)
-                else str(row["value"])
-            )
-            points[row["system"]].setdefault(value, []).append(row[unit])
+            points[row["system"]].setdefault(_on_axis(row["value"]), []).append(row[unit])
         held_out = "train's speakers, each fold in turn" if rows[0]["fold"] else name
         yield Series(f"On {held_out}", setting, unit.upper(), dict(points))
 

@@ -92,9 +92,8 @@ def _train(run: Run, name: str, features: str, gmm: str, tree: str, draft: Draft
     start: Callable[[], Network] = partial(Network, options, len(priors))
     if options.loss == "mmi":
         triphones = denominator_triphones(run, speech, tree, options)
-        start = partial(
-            SequenceNetwork, options, priors, denominator_graph(speech.target, triphones)
-        )
+        graph = denominator_graph(speech.target, triphones)
+        start = partial(SequenceNetwork, options, priors, graph)
     elif options.teacher:
         teacher, _ = load_network(root / options.teacher / "network.onnx")
         start = partial(Student, options, len(priors), teacher)

@@ -46,12 +46,9 @@ def variants(run: Run) -> Iterator[Variant]:
         tables: list[dict[str, Any]] = [{"seed": seed}]
         tables += [nested("corpus.fold", [fold, options.folds])] if fold else []
         tables += [nested(setting, value)] if setting else []
-        parts = (
-            [f"{setting}={value}"] * bool(setting)
-            + [f"seed={seed}"]
-            + [f"fold={fold}"] * bool(fold)
-        )
-        folder = run.exp.root / EXPERIMENT.name / re.sub(r"[^\w=.,-]+", "_", ",".join(parts))
+        parts = setting and f"{setting}={value}", f"seed={seed}", fold and f"fold={fold}"
+        name = re.sub(r"[^\w=.,-]+", "_", ",".join(str(part) for part in parts if part))
+        folder = run.exp.root / EXPERIMENT.name / name
         sources = [*run.sources, *(Source(_place(run, setting), table) for table in tables)]
         exp = Experiment(folder, tuple(donors))
         yield Variant(setting, value, seed, fold, replace(run, sources=sources, exp=exp))
@@ -75,14 +72,9 @@ def check_sweep(run: Run) -> None:
 def _rows(variant: Variant) -> Iterator[dict[str, Any]]:
     exp = variant.run.exp
     for row in storage.load_json(exp.root / "results.json"):
-        yield (
-            variant.labels
-            | row
-            | {
-                "hypotheses": f"{EXPERIMENT.name}/{exp.root.name}/{row['hypotheses']}",
-                "fingerprint": exp.require(row["hypotheses"].rpartition("/")[0]).fingerprint,
-            }
-        )
+        hypotheses = f"{EXPERIMENT.name}/{exp.root.name}/{row['hypotheses']}"
+        decode = exp.require(row["hypotheses"].rpartition("/")[0])
+        yield variant.labels | row | {"hypotheses": hypotheses, "fingerprint": decode.fingerprint}
 
 
 def run_stage(run: Run, name: str) -> None:

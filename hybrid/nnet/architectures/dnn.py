@@ -2,13 +2,13 @@
 
 from torch import nn
 
-from hybrid.nnet.layers import Dense, Residual
+from hybrid.nnet.layers import Dense, Residual, over_context
 from hybrid.settings import NetworkOptions
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
     width, dropout = options.width, options.dropout
     return nn.Sequential(
-        Dense(options.inputs, width, dropout, options.context, stride=options.stride),
+        over_context(options),
         *(Residual(Dense(width, width, dropout)) for _ in range(options.layers)),
     )

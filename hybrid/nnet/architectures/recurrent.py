@@ -1,12 +1,11 @@
 """Stacked LSTM or GRU layers, in one direction or both, over the whole utterance or in chunks."""
 
-from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from hybrid.nnet.layers import Dense, Margins, Rescale
+from hybrid.nnet.layers import Margins, Rescale, over_context
 from hybrid.settings import NetworkOptions
 
 ONNX_GATES = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2)}
@@ -49,9 +48,10 @@ class Recurrent(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not torch.onnx.is_in_onnx_export():
             return self.cells(x)[0]
-        return reduce(self._onnx_layer, range(self.cells.num_layers), x.transpose(0, 1)).transpose(
-            0, 1
-        )
+        x = x.transpose(0, 1)
+        for depth in range(self.cells.num_layers):
+            x = self._onnx_layer(x, depth)
+        return x.transpose(0, 1)
 
 
 class Chunked(Recurrent):
@@ -73,8 +73,5 @@ class Chunked(Recurrent):
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
-    first = Dense(
-        options.inputs, options.width, options.dropout, options.context, stride=options.stride
-    )
-    layers = first, (Chunked if options.chunk else Recurrent)(options)
+    layers = over_context(options), (Chunked if options.chunk else Recurrent)(options)
     return nn.Sequential(Rescale(), *layers) if options.streams else nn.Sequential(*layers)

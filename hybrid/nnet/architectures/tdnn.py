@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from hybrid.nnet.layers import Dense, Residual
+from hybrid.nnet.layers import Dense, Residual, over_context
 from hybrid.settings import NetworkOptions
 
 
@@ -12,7 +12,4 @@ def delay_layers(options: NetworkOptions) -> list[nn.Module]:
 
 
 def encoder(options: NetworkOptions) -> nn.Module:
-    first = Dense(
-        options.inputs, options.width, options.dropout, options.context, stride=options.stride
-    )
-    return nn.Sequential(first, *delay_layers(options))
+    return nn.Sequential(over_context(options), *delay_layers(options))
