@@ -11,7 +11,7 @@ from hybrid.recipe import prepared
 from hybrid.recipe.config import read_source
 from hybrid.recipe.results import Decode, decodes
 from hybrid.recipe.stages import open_run, recorded_corpus
-from hybrid.report.bootstrap import interval, relative_gain
+from hybrid.report.bootstrap import intervals, relative_gain
 from hybrid.report.table import bracketed
 from hybrid.report.wer import Errors
 
@@ -58,7 +58,8 @@ def tables(exp: Path, config: Path) -> Iterator[str]:
     for name, decode in test.items():
         row, rates = decode.row, [_errors(decode, unit) for unit in units]
         cells = [f"{dev[name].result.percent:.2f}"]
-        cells += [f"{r.percent:.2f} {bracketed(interval(r, speakers))}" for r in rates]
+        spans = zip(rates, intervals(rates, speakers), strict=True)
+        cells += [f"{rate.percent:.2f} {bracketed(span)}" for rate, span in spans]
         cells += [f"{row[key] / 1e6:.2f}" for key in ("parameters", "multiply_adds")]
         cells += [f"{row[key]:.0f}" for key in ("train_seconds", "times_real_time")]
         yield f"| `{name}` | {' | '.join(cells)} |"

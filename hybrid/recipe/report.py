@@ -15,8 +15,7 @@ from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.results import Scored, scored_sets
 from hybrid.recipe.stages import Run
 
-REPORT, SUMMARY, MISFITS = "report.html", "data/summary.txt", "mono/misfits.tsv"
-PRIVATE = "report-private.html"
+REPORT, PRIVATE, SUMMARY = "report.html", "report-private.html", "data/summary.txt"
 _GENERATOR = re.compile(rb'<meta name="generator" content="hybrid (\w+)">')
 _PACKAGE = Path(__file__).parent.parent
 _CODE = "report/*.py", "report/templates/*", "recipe/report*.py", "recipe/results.py"
@@ -28,14 +27,8 @@ def _fingerprint(run: Run, sets: dict[str, Scored]) -> str:
     audio = {u.clip.file for name in sets for u in prepared.utterances(run.exp, name)}
     at_hand = sum(map(os.path.isfile, audio))  # it may lie on a disk that comes and goes
     series = [*adaptations(run), *sweeps(run)]
-    shown = (
-        decodes,
-        series,
-        at_hand,
-        run.config.report,
-        run.config.corpus.note,
-        run.corpus.resolve().name,
-    )
+    header = run.config.report, run.config.corpus.note, run.corpus.resolve().name
+    shown = decodes, series, at_hand, header
     files = [run.exp.root / SUMMARY, *sorted(p for glob in _CODE for p in _PACKAGE.glob(glob))]
     contents = b"".join(path.read_bytes() for path in files if path.exists())
     return sha256(json.dumps(shown, default=asdict).encode() + contents).hexdigest()

@@ -9,16 +9,16 @@ from itertools import takewhile
 from pathlib import Path
 
 from hybrid import storage
-from hybrid.combination import language_models, stored_blend
 from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.features.store import read_index
 from hybrid.gmm.model import GmmModel
 from hybrid.hmm.phones import FIRST_SPEECH_PHONE
 from hybrid.model import Model, member_folders, read_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import CURVE, Experiment
-from hybrid.recipe.features import load_features, step_name
+from hybrid.recipe.features import step_name
 from hybrid.recipe.findings import adaptations, sweeps
-from hybrid.recipe.report import MISFITS, SUMMARY
+from hybrid.recipe.report import SUMMARY
 from hybrid.recipe.report_excerpts import excerpts
 from hybrid.recipe.results import Scored, read_hypotheses
 from hybrid.recipe.stages import Run
@@ -44,7 +44,7 @@ def _seconds(exp: Experiment, model: Model, name: str) -> float | None:
     """Of the set's audio, if the model's features of it have been made."""
     if not exp.current(step := step_name(model.extractor, name)):
         return None
-    return len(load_features(exp, step).frames) * FRAME_SECONDS
+    return int(read_index(exp.root / step).lengths.sum()) * FRAME_SECONDS
 
 
 def _trial(run: Run, name: str, scored: Scored, models: dict[str, Model], examples: int) -> Trial:
@@ -75,6 +75,8 @@ def _single_model(folder: Path) -> Model:
 
 
 def _combination(folder: Path) -> System:
+    from hybrid.combination import language_models, stored_blend
+
     kinds = ["LSTM" if path.is_dir() else "n-gram" for path in language_models(folder)]
     facts: dict[str, Cell] = {"Made of": ", ".join(each.name for each in member_folders(folder))}
     facts |= {"Rescored by": ", ".join(kinds)} if kinds else {}
@@ -145,7 +147,8 @@ def _settings(exp: Experiment, model: Model) -> dict[str, str]:
 
 
 def _misfits(exp: Experiment) -> list[dict[str, Cell]]:
-    rows = (line.split("\t", 3) for line in _lines(exp, MISFITS)[1:] if exp.current("mono"))
+    lines = _lines(exp, "mono/misfits.tsv") if exp.current("mono") else []
+    rows = (line.split("\t", 3) for line in lines[1:])
     return [{"Utterance": key, "Misfit": misfit, "Text": text} for key, _, misfit, text in rows]
 
 

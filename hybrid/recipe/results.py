@@ -10,7 +10,6 @@ import numpy as np
 from hybrid import storage
 from hybrid.recipe import prepared
 from hybrid.recipe.experiment import COSTS, Draft, Experiment
-from hybrid.recipe.findings import adaptations, sweeps
 from hybrid.recipe.stages import Run
 from hybrid.report.table import SystemResult, cost_lines, table_lines
 from hybrid.report.units import characters
@@ -145,6 +144,8 @@ def scored_sets(run: Run) -> dict[str, Scored]:
 
 
 def results_table(run: Run) -> list[str]:
+    from hybrid.recipe.findings import adaptations, sweeps  # which no stage needs
+
     run.exp.require("data/dev")
     lines, several = [], len(prepared.test_sets(run.exp)) > 1
     for name, scored in scored_sets(run).items():

@@ -1,1 +1,1 @@
-"""Error rates, their uncertainty, and the table that shows them."""
+"""Error rates, their uncertainty, and the table and the page that show them."""

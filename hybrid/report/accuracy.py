@@ -59,7 +59,7 @@ def accuracy(study: Study, trial: Trial) -> Iterator[Block]:
     caption = f"Word error rate on {trial.name}, with 95% intervals. {about_intervals(speakers)}"
     yield Figure(f"wer-{trial.name}", caption, bar_chart(bars, WER, _legend(trial)))
     size = set_size(results[0].test, speakers)
-    caption = f"{rates_named(results[0])} in percent on {trial.name}: {size}. Bold is best on dev."
+    caption = f"{rates_named(results)} in percent on {trial.name}: {size}. Bold is best on dev."
     decimals = {"95% from": 1, "95% to": 1}
     yield Table(f"wer-{trial.name}", caption, rows, decimals, marked=trial.best.result.name)
 

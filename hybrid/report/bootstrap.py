@@ -45,10 +45,6 @@ def intervals(results: Sequence[Errors], groups: Ints) -> list[tuple[float, floa
     return [_central_95(rates) for rates in 100 * sums[::2] / np.maximum(sums[1::2], 1)]
 
 
-def interval(result: Errors, groups: Ints) -> tuple[float, float]:
-    return intervals([result], groups)[0]
-
-
 def relative_gain(baseline: Errors, rival: Errors, groups: Ints) -> Gain:
     before, after = _resampled_sums([baseline.errors, rival.errors], groups)
     reversals = min(int((after >= before).sum()), int((after <= before).sum()))

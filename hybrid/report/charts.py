@@ -150,10 +150,8 @@ def line_chart(
     styles = cycle(product(("none", "5 3", "1 3"), LINE_COLOURS))
     for row, (name, line) in enumerate(zip(names, lines.values(), strict=True)):
         # Side by side, so that no range hides another.
-        aside, (dashes, colour) = (
-            min(3, 14 / len(lines)) * (row - (len(lines) - 1) / 2),
-            next(styles),
-        )
+        aside = min(3, 14 / len(lines)) * (row - (len(lines) - 1) / 2)
+        dashes, colour = next(styles)
         stroke = {"fill": "none", "stroke": colour, "stroke_width": "2", "stroke_dasharray": dashes}
         path = " ".join(f"{x(place) + aside:.1f},{y(rate):.1f}" for place, rate, _, _ in line)
         canvas.add("polyline", points=path, **stroke)

@@ -8,6 +8,7 @@ from hybrid.report.bootstrap import ENOUGH_SPEAKERS, RESAMPLES
 from hybrid.report.canvas import FAMILY_COLOURS
 from hybrid.report.charts import curve_chart
 from hybrid.report.study import Study
+from hybrid.report.table import finer_units
 
 CURVE_LABELS = {"gmm": ("Pass", "Log-likelihood"), "nnet": ("Epoch", "Loss")}
 DESCRIPTIONS = {
@@ -77,7 +78,7 @@ def method(study: Study) -> Iterator[Block]:
         "network with posteriors that it learns from forced alignments. A network whose loss is "
         "ctc, transducer or classifier is end to end: it learns from transcripts alone."
         + (f" The systems include {'; '.join(known)}." if known else ""),
-        " ".join([SCORING, *(FINER[unit] for unit in study.trials[0].results[0].finer)]),
+        " ".join([SCORING, *(FINER[unit] for unit in finer_units(study.trials[0].results))]),
         UNCERTAINTY,
     )
     settings = [{"Setting": name, "Value": value} for name, value in study.settings.items()]

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
+from hybrid.parallel import map_shards
 from hybrid.report.blocks import Block, Cell, Example, Figure, Prose, Table
 from hybrid.report.charts import Bar, bar_chart
 from hybrid.report.sound import mp3, spectrogram
@@ -74,4 +76,4 @@ def worst_utterances(study: Study, trial: Trial) -> Iterator[Block]:
         f"The utterances of {trial.name} on which {name} makes the most errors. What was said is "
         f"above, and what was heard below. Times come from forced alignment with {name}."
     )
-    yield from (_example(trial, index) for index in trial.excerpts)
+    yield from map_shards(partial(_example, trial), trial.excerpts)

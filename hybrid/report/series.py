@@ -45,11 +45,7 @@ class Series:
         label = f"{self.unit} (%)"
         if any(isinstance(value, str) for _, value, _ in self._each()):
             bars = [
-                Bar(
-                    f"{name} {value}".strip(),
-                    [(fmean(r), BAR_COLOUR)],
-                    (min(r), max(r)),
-                )
+                Bar(f"{name} {value}".strip(), [(fmean(r), BAR_COLOUR)], (min(r), max(r)))
                 for name, value, r in self._each()
             ]
             return bar_chart(bars, label, {})

@@ -42,8 +42,9 @@ def _levels(excerpt: Excerpt, columns: int) -> Floats:
 
 
 def _jpeg(levels: Floats) -> bytes:
-    stops = np.linspace(0, 1, len(SHADES))
-    pixels = np.dstack([np.interp(levels, stops, shade) for shade in SHADES.T]).astype(np.uint8)
+    steps, stops = np.arange(256), np.linspace(0, 255, len(SHADES))
+    palette = np.column_stack([np.interp(steps, stops, shade) for shade in SHADES.T])
+    pixels = palette.astype(np.uint8).take((255 * levels).round().astype(np.uint8), axis=0)
     codec = av.CodecContext.create("mjpeg", "w")
     codec.height, codec.width, codec.pix_fmt = *levels.shape, "yuvj420p"
     codec.options = {"qmin": "6", "qmax": "6", "time_base": "1"}

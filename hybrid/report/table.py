@@ -91,6 +91,11 @@ def bracketed(span: tuple[float, float]) -> str:
     return "[{:.1f}, {:.1f}]".format(*span) if span[0] < span[1] else "none"
 
 
+def finer_units(systems: Sequence[SystemResult]) -> list[str]:
+    """Those that any of them has. A system without an HMM has no phone error rate."""
+    return sorted({unit for system in systems for unit in system.finer})
+
+
 def _rate_cells(results: Sequence[Errors], speakers: Ints) -> list[str]:
     spans = zip(results, rate_intervals(results, speakers), strict=True)
     return [f"{result.percent:8.2f}  {bracketed(span):<14}" for result, span in spans]
@@ -102,14 +107,14 @@ def table_lines(systems: Sequence[SystemResult], speakers: Ints) -> Iterator[str
     words = _rate_cells([system.test for system in systems], speakers)
     sentences = _rate_cells([system.test.by_sentence() for system in systems], speakers)
     rates = "test WER  95% interval    test SER  95% interval  "
-    units = "".join(f"  test {unit.upper()}" for unit in systems[0].finer)
+    units = "".join(f"  test {unit.upper()}" for unit in finer_units(systems))
     yield f"{'system':<{width}} dev WER  {rates}{units}".rstrip()
     for system, wer, ser in zip(systems, words, sentences, strict=True):
         finer = "".join(f"{result.percent:10.2f}" for result in system.finer.values())
         rates = f"{system.dev.percent:7.2f}  {wer}  {ser}{finer}"
         yield f"{system.name:<{width}} {rates}".rstrip()
     yield ""
-    yield f"{rates_named(systems[0])} in percent. Test: {set_size(systems[0].test, speakers)}."
+    yield f"{rates_named(systems)} in percent. Test: {set_size(systems[0].test, speakers)}."
     yield about_intervals(speakers)
     if rivals := rivals_among(systems):
         yield ""
@@ -130,7 +135,7 @@ def cost_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
     yield "Multiply-adds are for a frame, memory is training's peak, and decoding is to real time."
 
 
-def rates_named(system: SystemResult) -> str:
-    finer = ({"cer": "character", "per": "phone"}[unit] for unit in system.finer)
+def rates_named(systems: Sequence[SystemResult]) -> str:
+    finer = ({"cer": "character", "per": "phone"}[unit] for unit in finer_units(systems))
     *first, last = "Word", "sentence", *finer
     return f"{', '.join(first)} and {last} error rates"

@@ -11,15 +11,17 @@ import av
 import numpy as np
 import pytest
 
+from hybrid.cli.commands import build_parser
 from hybrid.corpus.utterance import Clip, Utterance
 from hybrid.report.blocks import Table
 from hybrid.report.canvas import Axis
 from hybrid.report.page import render
 from hybrid.report.series import Series
 from hybrid.report.sound import spectrogram
-from hybrid.report.study import Excerpt, Output, Span, Study, System, Trial
+from hybrid.report.study import Excerpt, Output, Study, System, Trial
 from hybrid.report.table import SystemResult, table_lines
 from hybrid.report.wer import Errors
+from hybrid.transcript import Word
 
 AWKWARD = ["<script>alert(1)</script>", '"><img/src=x>', "$x^2$", "谢谢", "=1+1", "{{7*7}}", "&lt;"]
 RATE = 8000
@@ -49,7 +51,7 @@ def trial_of(name, speakers, systems, wrong=0.3):
         result = SystemResult(f"system{n}", family, errors, errors, 3.0 * n)
         outputs.append(Output(result, heard, 1 + n / 9, 0.5 + n % 4))
     trial = Trial(name, utterances, 600, outputs)
-    tiers = {"said": [Span(word, k / 4, (k + 1) / 4) for k, word in enumerate(AWKWARD)]}
+    tiers = {"said": [Word(word, k / 4, (k + 1) / 4) for k, word in enumerate(AWKWARD)]}
     sounds = Excerpt(tone(1000, 2), RATE, tiers), None, Excerpt(np.zeros(1, "f4"), RATE)
     return replace(trial, excerpts=dict(zip(trial.worst(), sounds, strict=False)))
 
@@ -88,6 +90,19 @@ def test_the_page_gives_the_printed_tables_figures_and_verdict():
     for (name, _, wer, low, high, _), line in zip(rows, printed[1:5], strict=True):
         assert line.startswith(name)
         assert f"{float(wer):.2f}  [{float(low):.1f}, {float(high):.1f}]" in line
+
+
+def test_a_rate_that_the_first_system_lacks_still_has_its_heading():
+    study = study_of(systems=2)
+    (trial,) = study.trials
+    trial.results[1].finer["per"] = trial.results[1].test
+    assert next(table_lines(trial.results, trial.speakers)).endswith("test PER")
+    assert "The phone error rate (PER)" in render(study)
+
+
+def test_the_command_that_the_page_names_makes_it_private():
+    _, *words = re.search("<code>(.*?)</code>", render(study_of(systems=1)))[1].split()
+    assert vars(build_parser().parse_args(words))["report.private"]
 
 
 def test_planted_errors_are_counted_by_kind_and_by_speaker():

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from hybrid.report.bootstrap import interval, relative_gain
+from hybrid.report.bootstrap import intervals, relative_gain
 from hybrid.report.table import SystemResult, table_lines
 from hybrid.report.wer import Errors
 from tests.support import write
@@ -31,9 +31,9 @@ def result(errors):
 
 def test_the_interval_matches_theory_and_widens_when_errors_cluster_by_speaker():
     errors = result(np.sort(np.random.default_rng(0).binomial(10, 0.2, 1000)))
-    low, high = interval(errors, np.arange(1000))
+    ((low, high),) = intervals([errors], np.arange(1000))
     assert high - low == pytest.approx(2 * 1.96 * 100 * np.sqrt(0.2 * 0.8 / 10000), rel=0.1)
-    assert np.ptp(interval(errors, np.arange(1000) // 100)) > 5 * (high - low)
+    assert np.ptp(intervals([errors], np.arange(1000) // 100)) > 5 * (high - low)
 
 
 def test_pairing_sees_a_small_steady_gain_but_not_a_lucky_one():
