@@ -3,14 +3,13 @@
 import argparse
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
 import dialer_trials as trials
 import numpy as np
-from channels import RATE, through_codec
+from channels import RATE
 from dialer_trials import Trial
 
 from hybrid import Contact, Dialer
@@ -31,21 +30,19 @@ def dial_all(dialer: Dialer, calls: list[Trial]) -> tuple[list[Call], float, flo
     return results, sum(len(call.samples) for call in calls) / RATE, time.perf_counter() - started
 
 
-def requests(shared: Path, strangers: list[Contact]) -> None:
+def _first_choice(result: Call) -> str | None:
+    return result.number or next((other.number for other in result.alternatives), None)
+
+
+def requests(shared: Path, strangers: list[Contact], noises: list[Floats]) -> None:
     digits = trials.as_numbers(trials.recordings(shared / "corpora/es_digits/test"))
-    noises = [trials.read(file) for file in sorted((shared / "noise/test").iterdir())]
     phrases = trials.recordings(shared / "spanish/phrases_test")
     plain = Dialer(strangers)
     rows = {
         "digits": (plain, digits),
         "digits, noise at 10 dB": (plain, trials.in_noise(digits, noises, 10)),
-        **{
-            f"digits, {name}": (
-                plain,
-                [replace(t, samples=through_codec(t.samples, codec)) for t in digits],
-            )
-            for name, codec in (("G.711", "ULAW"), ("GSM", "GSM610"))
-        },
+        "digits, G.711": (plain, trials.coded(digits, "ULAW")),
+        "digits, GSM": (plain, trials.coded(digits, "GSM610")),
         "numbers": (plain, trials.as_numbers(trials.recordings(shared / "spanish/numbers"))),
         "phrases as contacts": (
             Dialer([*strangers, *map(trials.contact, sorted({t.text for t in phrases}))]),
@@ -60,12 +57,7 @@ def requests(shared: Path, strangers: list[Contact]) -> None:
         results, seconds, took = dial_all(dialer, calls)
         wer = Errors.between([t.text.split() for t in calls], [r.text.split() for r in results])
         pairs = list(zip(calls, results, strict=True))
-        first = np.mean(
-            [
-                (r.number or next((a.number for a in r.alternatives), "")) in t.numbers
-                for t, r in pairs
-            ]
-        )
+        first = np.mean([_first_choice(r) in t.numbers for t, r in pairs])
         made = [(r.confidence, r.number in t.numbers) for t, r in pairs if r.number]
         right = sum(is_right for _, is_right in made)
         rates = f"{wer.percent:6.2f}% {first:13.1%} {right / len(calls):7.1%} {len(made) - right:6}"
@@ -76,13 +68,12 @@ def requests(shared: Path, strangers: list[Contact]) -> None:
     print(f"Wrong: {wrong}; their confidences expect {1 - confidence.mean():.2%}")
     print(f"Speed on one core: {audio / spent:.0f} times real time\n")
 
-    step = NOISE_SECONDS * RATE
-    single = [
-        t
-        for t in trials.recordings(shared / "spanish/four_words")
-        if t.key >= trials.FIRST_TEST_STUDENT
-    ]
-    strays = {
+
+def strays(shared: Path, dialer: Dialer, noises: list[Floats]) -> None:
+    """Sounds for which nothing should be dialled."""
+    step, phrases = NOISE_SECONDS * RATE, trials.recordings(shared / "spanish/phrases_test")
+    _, single = trials.single_words(shared)
+    kinds = {
         "sentences": trials.recordings(shared / "spanish/sentences"),
         "noise": [
             Trial("", n[at : at + step]) for n in noises for at in range(0, len(n) - RATE, step)
@@ -90,8 +81,8 @@ def requests(shared: Path, strangers: list[Contact]) -> None:
         "single words": single + [trial for trial in phrases if " " not in trial.text],
         "phrases in no contact": [trial for trial in phrases if " " in trial.text],
     }
-    for name, calls in strays.items():
-        count = sum(result.number is not None for result in dial_all(plain, calls)[0])
+    for name, calls in kinds.items():
+        count = sum(result.number is not None for result in dial_all(dialer, calls)[0])
         print(f"Dialled, of {name}: {count} of {len(calls)}, {count / len(calls):.1%}")
 
 
@@ -121,7 +112,12 @@ def main() -> None:
     shared = parser.parse_args().shared
     with TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
-        requests(shared, trials.strangers(shared, 1000, "test"))
+        strangers, noises = (
+            trials.strangers(shared, 1000, "test"),
+            trials.recorded_noises(shared, "test"),
+        )
+        requests(shared, strangers, noises)
+        strays(shared, Dialer(strangers), noises)
     detectors(shared / "noise/meetings")
 
 

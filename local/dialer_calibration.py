@@ -10,7 +10,7 @@ from pathlib import Path
 import dialer_trials as trials
 import numpy as np
 import scipy.optimize
-from channels import RATE, through_codec
+from channels import RATE
 from dialer_corpora import LABELLED_SENTENCES, untranscribed
 from dialer_trials import Trial
 from dialing_texts import ASK_FOR_NUMBER, COURTESIES
@@ -72,11 +72,7 @@ def _groups(shared: Path, synthetic: Path, half: int) -> tuple[list[str], dict[s
         elif "más" not in words[1:]:
             numbers.append(trial)
     phrases = trials.recordings(shared / "spanish/phrases_dev")
-    single = [
-        t
-        for t in trials.recordings(shared / "spanish/four_words")
-        if t.key < trials.FIRST_TEST_STUDENT
-    ]
+    single, _ = trials.single_words(shared)
     sentences = untranscribed(shared)[LABELLED_SENTENCES:]
     digits = trials.as_numbers(trials.recordings(shared / "corpora/es_digits/dev"))
     return [trial.text for trial in names[half::2] + phrases[half::2]], {
@@ -93,7 +89,7 @@ def _groups(shared: Path, synthetic: Path, half: int) -> tuple[list[str], dict[s
 
 
 def hear_dev(shared: Path, synthetic: Path, model: Path) -> Iterator[Heard]:
-    noises = [trials.read(file) for file in sorted((shared / "noise/train").iterdir())]
+    noises = trials.recorded_noises(shared, "train")
     for half in (0, 1):
         names, groups = _groups(shared, synthetic, half)
         contacts = [*map(trials.contact, set(names)), *trials.strangers(shared, 750, "dev")]
@@ -103,12 +99,8 @@ def hear_dev(shared: Path, synthetic: Path, model: Path) -> Iterator[Heard]:
             clean = [
                 t for t in clean if t.numbers or (*t.text.split(),) not in dialer.directory.forms
             ]
-            coded = [replace(t, samples=through_codec(t.samples, "GSM610")) for t in clean]
-            for line, calls in (
-                ("", clean),
-                (", noisy", trials.in_noise(clean, noises, 10)),
-                (", GSM", coded),
-            ):
+            noisy, coded = trials.in_noise(clean, noises, 10), trials.coded(clean, "GSM610")
+            for line, calls in ("", clean), (", noisy", noisy), (", GSM", coded):
                 hearings = map_shards(partial(dialer.hear, rate=RATE), [t.samples for t in calls])
                 yield from (
                     Heard(group + line, *pair) for pair in zip(calls, hearings, strict=True)

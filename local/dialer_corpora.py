@@ -116,7 +116,7 @@ def aligned_audio(exp: Experiment, system: str) -> AlignedAudio:
         samples = resample(*read_audio(Path(file)), RATE)[MARGIN:][: frames * HOP]
         return (samples * (32000 / np.abs(samples).max())).astype(np.int16).reshape(-1, HOP)
 
-    files, lengths = [u.clip.file for u in prepared.utterances(exp, "train")], np.diff(mfcc.bounds)
+    files, lengths = [u.clip.file for u in prepared.utterances(exp, "train")], mfcc.lengths
     synthetic = np.array([Path(file).parent.name == "kokoro" for file in files])
     weights = np.where(synthetic, 1, REAL_WEIGHT) * mfcc.speaker_weights(0.03)[mfcc.speakers]
     numeric = [

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from channels import RATE, mix
+from channels import RATE, mix, through_codec
 from varied_texts import Texts
 
 from hybrid.arrays import Floats
@@ -18,7 +18,6 @@ from hybrid.nnet.augment import excerpt
 from hybrid.transcript import Word
 
 FIRST_TEST_STUDENT = "student18"
-"""Divides the speakers of `spanish/four_words` between calibration and the benchmark."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,17 @@ def read(path: Path) -> Floats:
 
 def recordings(folder: Path) -> list[Trial]:
     return [Trial(u.id, read(Path(u.clip.file)), u.text) for u in read_data_dir(folder)]
+
+
+def single_words(shared: Path) -> tuple[list[Trial], list[Trial]]:
+    """Those for calibration, and those of other speakers for the benchmark."""
+    every = recordings(shared / "spanish/four_words")
+    dev = [trial for trial in every if trial.key < FIRST_TEST_STUDENT]
+    return dev, [trial for trial in every if trial.key >= FIRST_TEST_STUDENT]
+
+
+def recorded_noises(shared: Path, part: str) -> list[Floats]:
+    return [read(file) for file in sorted((shared / "noise" / part).iterdir())]
 
 
 def readings(text: str) -> frozenset[str]:
@@ -62,6 +72,10 @@ def strangers(shared: Path, count: int, seed: str) -> list[Contact]:
     texts, rng = Texts(shared / "spanish/text"), Random(seed)
     names = (texts.given.draw(rng) + texts.surnames.draw(rng, 2) for _ in range(count))
     return [contact(" ".join(name).title()) for name in names]
+
+
+def coded(trials: list[Trial], codec: str) -> list[Trial]:
+    return [replace(trial, samples=through_codec(trial.samples, codec)) for trial in trials]
 
 
 def in_noise(trials: list[Trial], noises: list[Floats], decibels: float) -> list[Trial]:

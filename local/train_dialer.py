@@ -8,9 +8,9 @@ from pathlib import Path
 
 import dialer_corpora as corpora
 import dialer_networks as networks
+import dialer_trials as trials
 from dialer_batches import FEATURES, AlignedAudio, Variations
 from dialer_calibration import calibrate
-from dialer_trials import read
 from noises import noise_bank
 
 from hybrid import storage
@@ -45,7 +45,7 @@ def main() -> None:
     english_corpora = [shared / "corpora/an4", shared / "corpora/commands", arguments.minilibri]
     spanish_audio, gmm = align(corpora.write_spanish(shared, arguments.voices, work), "tri3")
     english_audio, _ = align(corpora.write_english(english_corpora, work), "tri2")
-    recorded = [read(file) for file in sorted((shared / "noise/train").iterdir())]
+    recorded = trials.recorded_noises(shared, "train")
     noises = noise_bank(NOISES, recorded, english_audio.hops.frames[:].ravel())
     spanish, english = (Variations(audio, noises) for audio in (spanish_audio, english_audio))
 
