@@ -29,25 +29,45 @@ def file_state(file: str) -> tuple[int, int] | None:
     return None
 
 
-def _cut(clips: list[Clip]) -> Iterator[tuple[Floats, int]]:
-    """The samples and rate of each of one recording's `clips`, which are ordered by start."""
-    from hybrid.audio import read_blocks
+class _Reader:
+    """Goes once through a recording, for its clips in the order of their starts."""
 
-    blocks, rate = read_blocks(Path(clips[0].file), clips[0].channel)
-    held, end = [np.empty(0, np.float32)], 0
-    for clip in clips:
+    def __init__(self) -> None:
+        self._blocks: Iterator[Floats] | None = None
+        self._held: list[Floats] = [np.empty(0, np.float32)]
+        self._end = self._rate = 0
+        self._damage: HybridError | None = None
+        """What stopped the reading at the sample `_end`. Clips that end before it are sound."""
+
+    def _read(self, blocks: Iterator[Floats], first: int, last: float) -> None:
+        try:
+            while self._end < last and (block := next(blocks, None)) is not None:
+                self._held = [*self._held, block] if self._end > first else [block]
+                self._end += len(block)
+        except HybridError as error:
+            self._damage = error
+        if self._damage and self._end < last:
+            raise self._damage
+
+    def cut(self, clip: Clip) -> tuple[Floats, int]:
+        """Its samples and their rate."""
+        from hybrid.audio import read_blocks
+
+        if not clip.file:
+            raise HybridError("there is no audio for this transcript")
+        if self._blocks is None:
+            self._blocks, self._rate = read_blocks(Path(clip.file), clip.channel)
+        rate = self._rate
         first, last = round(clip.start * rate), np.inf if clip.end is None else clip.end * rate
-        while end < last and (block := next(blocks, None)) is not None:
-            held = [*held, block] if end > first else [block]
-            end += len(block)
-        if not end:
+        self._read(self._blocks, first, last)
+        if not (end := self._end):
             raise HybridError(f"{clip.file}: the file holds no audio")
         if first >= end or (clip.end and clip.end > end / rate + OVERSHOOT):
             lasts = f"it lasts {end / rate:.2f} s"
             raise HybridError(f"{clip.file}: {lasts}, which is too short for the times given")
-        samples = np.concatenate(held)
-        held = [samples[len(samples) - (end - first) :]]
-        yield held[0][: round(min(last, end)) - first], rate
+        samples = np.concatenate(self._held)
+        self._held = [samples[len(samples) - (end - first) :]]
+        return self._held[0][: round(min(last, end)) - first], rate
 
 
 def _by_recording(clips: Sequence[Clip]) -> list[list[Clip]]:
@@ -67,14 +87,12 @@ def shards_of(clips: Sequence[Clip]) -> list[list[Clip]]:
 def read_clips(work: Callable[[Floats, int], Result], clips: Sequence[Clip]) -> Outcomes[Result]:
     results: Outcomes[Result] = {}
     for parts in _by_recording(clips):
-        while parts := [clip for clip in parts if clip not in results]:
+        reader = _Reader()
+        for clip in parts:
             try:
-                if not parts[0].file:
-                    raise HybridError("there is no audio for this transcript")
-                for clip, (samples, rate) in zip(parts, _cut(parts), strict=True):
-                    results[clip] = work(samples, rate)
+                results[clip] = work(*reader.cut(clip))
             except HybridError as error:
-                results[next(clip for clip in parts if clip not in results)] = error
+                results[clip] = HybridError(*error.args)  # Its traceback would hold the audio.
     return results
 
 

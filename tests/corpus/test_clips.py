@@ -1,8 +1,10 @@
 import numpy as np
 
+from hybrid import audio
 from hybrid.audio import read_audio
 from hybrid.corpus.clips import map_clips
 from hybrid.corpus.utterance import Clip
+from hybrid.errors import HybridError
 from tests.support import write_wav
 
 
@@ -25,3 +27,20 @@ def test_a_clip_past_the_end_spoils_no_other(tmp_path):
     too_long, good, nearly = cut([Clip(file, 0, 9), Clip(file, 1, 1.5), Clip(file, 1.5, 2.2)])
     assert "lasts 2.00 s" in str(too_long)
     assert len(good) == len(nearly) == 4000
+
+
+def test_a_faulty_recording_is_read_only_once(monkeypatch):
+    opened = []
+
+    def blocks(name):
+        opened.append(name)
+        yield np.ones(20, np.float32)
+        if name == "damaged":
+            raise HybridError("it is damaged")
+
+    monkeypatch.setattr(audio, "read_blocks", lambda path, channel: (blocks(path.name), 10))
+    for name, fault in ("damaged", "damaged"), ("short", "too short"):
+        good, *lost = cut([Clip(name, 1, 2), *(Clip(name, start, 30) for start in range(20))])
+        assert len(good) == 10
+        assert all(fault in str(error) for error in lost)
+    assert opened == ["damaged", "short"]
