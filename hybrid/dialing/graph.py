@@ -1,15 +1,10 @@
 """The dialer's graph: the grammar of calls, with the contacts and the numbers filled in."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from hashlib import sha256
-from importlib.metadata import version
 from math import log
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from hybrid import storage
+from hybrid.dialing.cache import cached_grammar, cached_graph
 from hybrid.dialing.contacts import Kind
 from hybrid.dialing.directory import Directory
 from hybrid.errors import HybridError, some
@@ -18,7 +13,6 @@ from hybrid.graph.grammar import acceptor_fst
 from hybrid.graph.hclg import grammar_hclg
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.lang.acceptor import Acceptor, Label, Slot, Tag
-from hybrid.lang.jsgf import read_jsgf
 from hybrid.lang.lexicon import Lexicon, Pronunciations
 from hybrid.lang.numerals import TENS
 from hybrid.lang.spelling import Speller, unaccented
@@ -31,7 +25,6 @@ TAGS: dict[Label, Kind] = {Tag("cell"): "cell", Tag("work"): "work", Tag("home")
 PARTIAL_NAME = 0.3
 """How often a part of a name is said, beside the whole."""
 PAUSE_PROBABILITY = 0.4
-CACHED_GRAPHS = 16
 
 
 def _names(directory: Directory) -> Acceptor:
@@ -69,8 +62,12 @@ def _filled(grammar: Acceptor, fillers: dict[Slot, Acceptor]) -> Acceptor:
 
 
 def _read(grammar: Path, pronounce: Callable[[str], Pronunciations]) -> Acceptor:
+    from hybrid.lang.jsgf import read_jsgf
+
+    speller = Speller([])
+
     def spell(token: str) -> list[str]:
-        words = Speller([]).words(token)
+        words = speller.words(token)
         if unsayable := [word for word in words if not pronounce(word)]:
             raise HybridError(f'cannot pronounce "{unsayable[0]}"; write it in Spanish letters')
         return words
@@ -91,35 +88,39 @@ def _read(grammar: Path, pronounce: Callable[[str], Pronunciations]) -> Acceptor
 
 def _asks_twice(grammar: Acceptor) -> bool:
     arcs = [(label, to) for leaving in grammar.arcs for label, (to, _) in leaving.items()]
-    later = list({to for label, to in arcs if isinstance(label, Slot)})
-    for state in later:
-        later += {to for to, _ in grammar.arcs[state].values()}.difference(later)
+    waiting, later = [to for label, to in arcs if isinstance(label, Slot)], set()
+    while waiting:
+        if (state := waiting.pop()) not in later:
+            later.add(state)
+            waiting += (to for to, _ in grammar.arcs[state].values())
     return any(isinstance(label, Slot) for state in later for label in grammar.arcs[state])
 
 
-def _cached(key: str, build: Callable[[], Fst]) -> Fst:
-    """The folder is private, as a graph spells out names. Without one, graphs are built anew."""
-    path = user_cache_path("hybrid") / "graphs" / f"{key}.npz"
-    with suppress(HybridError, OSError):
-        graph = storage.load(path, Fst)
-        path.touch()
-        return graph
-    graph = build()
-    with suppress(OSError):
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        storage.save(path, graph)
-        by_age = sorted(path.parent.glob("*.npz"), key=lambda file: -file.stat().st_mtime)
-        for old in by_age[CACHED_GRAPHS:]:
-            old.unlink()
-    return graph
+def _read_numbers() -> Acceptor:
+    from hybrid.lang.jsgf import read_jsgf
+
+    return read_jsgf(NUMBERS)
+
+
+def _words_of(grammar: Acceptor) -> set[str]:
+    return {label for leaving in grammar.arcs for label in leaving if isinstance(label, str)}
+
+
+def _frame(grammar: Path, pronounce: Callable[[str], Pronunciations]) -> Acceptor:
+    """Ours is compiled only once. If a model cannot say a word of it, reading it tells where."""
+    if grammar == CALLS:
+        frame = cached_grammar(CALLS, lambda: _read(CALLS, pronounce))
+        if all(map(pronounce, _words_of(frame))):
+            return frame
+    return _read(grammar, pronounce)
 
 
 def dialing_graph(
     model: Model, grammar: Path, directory: Directory, pronounce: Callable[[str], Pronunciations]
 ) -> tuple[Fst, list[Label], set[str]]:
     """With its labels, and the unaccented words that can be said outside a name."""
-    frame, numbers = _read(grammar, pronounce), read_jsgf(NUMBERS)
-    own = {unaccented(w) for arcs in frame.arcs + numbers.arcs for w in arcs if isinstance(w, str)}
+    frame, numbers = _frame(grammar, pronounce), cached_grammar(NUMBERS, _read_numbers)
+    own = set(map(unaccented, _words_of(frame) | _words_of(numbers)))
     g, labels = acceptor_fst(_filled(frame, {CONTACT: _names(directory), NUMBER: numbers}))
     if not directory.forms and NUMBER not in labels:
         raise HybridError(f"{grammar}: it asks only for contacts, and none were given")
@@ -127,8 +128,7 @@ def dialing_graph(
     for tens in lexicon.words.keys() & set(TENS):  # "treinta y dos" runs into "treintidós"
         lexicon.words[tens] = lexicon[tens] | {said[:-1]: 0.3 for said in lexicon[tens]}
     pronouncer = Pronouncer(lexicon, model.phones, PAUSE_PROBABILITY)
-    described = repr((version("hybrid-asr"), labels, pronouncer)).encode()
     arrays = (part.tobytes() for part in (g.arcs, g.first_arc, g.final))
-    key = sha256(b"".join([described, *arrays, (model.folder / "hmm.npz").read_bytes()]))
-    graph = _cached(key.hexdigest(), lambda: grammar_hclg(model.hmm, pronouncer, g, labels))
+    inputs = repr((labels, pronouncer)).encode(), *arrays, (model.folder / "hmm.npz").read_bytes()
+    graph = cached_graph(b"".join(inputs), lambda: grammar_hclg(model.hmm, pronouncer, g, labels))
     return graph, labels, own

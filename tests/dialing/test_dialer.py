@@ -12,8 +12,9 @@ import pytest
 
 from hybrid import Contact, Dialer, HybridError, Phone
 from hybrid.audio import read_audio, resample
-from hybrid.dialing import graph
+from hybrid.dialing import cache, graph
 from hybrid.dialing.addressbook import read_contacts
+from hybrid.lang.jsgf import read_jsgf
 from hybrid.model import SHIPPED
 from tests.calls import AT_WORK, DIGIT, NAME, PHONES, PLAIN, STRINGS, WORKER, digits, said
 from tests.support import hybrid, refusal, write, write_wav
@@ -142,7 +143,7 @@ def test_bad_grammars(rule, message, tmp_path):
 def test_the_cache_is_used_but_never_stale_or_needed(tmp_path, monkeypatch):
     built, build = [], graph.grammar_hclg
     monkeypatch.setattr(graph, "grammar_hclg", lambda *given: built.append(1) or build(*given))
-    monkeypatch.setattr(graph, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path)
     Dialer([Contact(NAME, PHONES)])
     assert Dialer([Contact(NAME, (Phone("911"),))]).dial(PLAIN).number == "911"
     assert len(built) == 1
@@ -152,6 +153,15 @@ def test_the_cache_is_used_but_never_stale_or_needed(tmp_path, monkeypatch):
     assert Dialer([Contact(NAME, PHONES)]).dial(PLAIN).status == "match"
     assert Dialer([Contact("Ana Paz", PHONES)]).dial(PLAIN).status == "no-match"
     assert len(built) == 3
+
+
+def test_a_cached_grammar_is_the_one_compiled(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path)
+    file = write(tmp_path / "a.jsgf", "public <a> = (/3/ sí | /7/ <contacto> {cell})+;")
+    compiled = cache.cached_grammar(file, lambda: read_jsgf(file, ["contacto"], tags=True))
+    assert repr(cache.cached_grammar(file, pytest.fail)) == repr(compiled)
+    write(file, "public <a> = no;")
+    assert cache.cached_grammar(file, lambda: read_jsgf(file)) != compiled
 
 
 @pytest.mark.parametrize("system", ["tri3", "cnn"])
