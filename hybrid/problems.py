@@ -23,12 +23,12 @@ class Problems:
         self.warnings.append(f"{where}: {what}")
 
     @contextmanager
-    def caught(self) -> Iterator[None]:
-        """Notes the errors that end a block, and goes on after it."""
+    def caught(self, where: str = "") -> Iterator[None]:
+        """Notes the errors that end a block, and goes on. `where` is for those with no place."""
         try:
             yield
         except HybridError as error:
-            self.errors += error.args
+            self.errors += (f"{where}: {what}" if where else what for what in error.args)
         except OSError as error:
             self.error(error.filename, error.strerror or str(error))
 

@@ -5,7 +5,7 @@ agree, they are anchors (Moreno et al.), and cuts fall between anchors. So speec
 text without speech, spoil only the piece that they lie in.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, pairwise
 from typing import TYPE_CHECKING
@@ -84,6 +84,21 @@ def _divided(first: _Cut, last: _Cut, cuts: list[_Cut], longest: int) -> Iterato
         yield from _divided(best, last, cuts, longest)
 
 
+def _anchor_runs(written: list[str], heard: list[str], starts: Container[int]) -> list[list[Place]]:
+    """Each run as the places where it may be cut: those where a token `starts`."""
+    runs = (
+        [(i + k, j + k) for k in range(length + 1) if i + k in starts]
+        for i, j, length in _agreements(written, heard)
+    )
+    return [places for places in runs if len(places) > 1]
+
+
+def _pace(runs: list[list[Place]], phones: Ints, speech: Ints) -> float:
+    """Frames per phone among the anchors. Both arrays are running totals, by word."""
+    frames = sum(speech[run[-1][1]] - speech[run[0][1]] for run in runs)
+    return frames / max(1, sum(phones[run[-1][0]] - phones[run[0][0]] for run in runs))
+
+
 @dataclass(frozen=True)
 class Cutter:
     hmm: Hmm
@@ -116,18 +131,10 @@ class Cutter:
             margin = min(MARGIN, (end - start) // 2)
             return _Cut(token_at[word], start + margin, end - margin, end - start)
 
-        # Each run as the places, among both kinds of word, where it may be cut.
-        runs = [
-            places
-            for i, j, length in _agreements(written, heard)
-            if len(places := [(i + k, j + k) for k in range(length + 1) if i + k in token_at]) > 1
-        ]
+        runs = _anchor_runs(written, heard, token_at)
         phones = bounds_of([len(self.pronouncer.likeliest(word)) for word in written])
         speech = bounds_of(np.diff(spans).ravel())
-        anchored = np.array([(*run[0], *run[-1]) for run in runs], int).reshape(-1, 4).T
-        pace = np.ptp(speech[anchored[1::2]], 0).sum() / max(
-            1, np.ptp(phones[anchored[::2]], 0).sum()
-        )
+        pace = _pace(runs, phones, speech)
 
         def is_doubtful(start: Place, stop: Place) -> bool:
             expected = pace * (phones[stop[0]] - phones[start[0]])

@@ -7,16 +7,18 @@ import lzma
 import os
 import re
 import stat
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from hybrid.accents import composed
 from hybrid.errors import HybridError
 
 RESERVED_WORDS = frozenset({"<s>", "</s>", "<eps>", "#0"})
 """Graphs and language models give these a meaning of their own."""
+ESCAPE = "\x1b"
+"""A terminal would obey what follows it."""
 MEGABYTE = 1 << 20
 MOST_MEGABYTES = 1024
 """Of a file that is read whole, once it is unpacked."""
@@ -54,26 +56,30 @@ def read_bytes(path: Path, most_megabytes: int = MOST_MEGABYTES) -> bytes:
     return whole.getvalue()
 
 
+def refuse_control(character: str, path: Path, text: str, advice: str = "") -> None:
+    if (place := text.find(character)) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise HybridError(f"{path}:{line}: remove the control character {character!r}{advice}")
+
+
 def read_text(path: Path, most_megabytes: int = MOST_MEGABYTES) -> str:
     """UTF-8 text, with plain line ends and no byte-order mark."""
     try:
         with io.TextIOWrapper(io.BytesIO(read_bytes(path, most_megabytes)), "utf-8") as file:
-            return file.read().replace("\ufeff", "")
+            text = file.read().replace("\ufeff", "")
     except UnicodeDecodeError as error:
         before = error.object[: error.start]
         line = max(before.count(b"\n"), before.count(b"\r")) + 1
         raise HybridError(f"{path}:{line}: this is not UTF-8 text; {_SAVE_AS_UTF8}") from None
+    refuse_control("\0", path, text, f", or {_SAVE_AS_UTF8}")  # UTF-16 can pass for UTF-8.
+    return text
 
 
 def numbered_lines(path: Path, *, compose_accents: bool = True) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, each with its number."""
-    text = read_text(path)
-    if control := re.search("[\0\x1b]", text):
-        number = text.count("\n", 0, control.start()) + 1
-        hint = f", or {_SAVE_AS_UTF8}" if control[0] == "\0" else ""
-        raise HybridError(f"{path}:{number}: remove the control character {control[0]!r}{hint}")
+    refuse_control(ESCAPE, path, text := read_text(path))
     if compose_accents:
-        text = unicodedata.normalize("NFC", text)
+        text = composed(text)
     number, counted = 1, 0
     for line in re.finditer(r"\S.*", text):
         number += text.count("\n", counted, line.start())

@@ -78,16 +78,10 @@ def add_commands(parser: ArgumentParser, jobs: ArgumentParser) -> None:
     add("--width", type=_within(int, 8, 2048), default=128, metavar="N", help="default: 128")
 
 
-def _check_out(arguments: Namespace) -> None:
+def _check_out(arguments: Namespace, *inputs: Path | None) -> None:
     """Before the work, which may be long. Only another ARPA file is ever replaced."""
-    out, given = (
-        arguments.out,
-        (getattr(arguments, n, None) for n in ("model", "text", "vocabulary")),
-    )
-    inputs = [
-        p for paths in given if paths for p in (paths if isinstance(paths, list) else [paths])
-    ]
-    if out.exists() and any(map(out.samefile, inputs)):
+    out = arguments.out
+    if out.exists() and any(out.samefile(path) for path in inputs if path):
         raise HybridError(f"--out {out} is also an input; pick another name")
     if arguments.function == "neural":
         if out.exists() or out.is_symlink():
@@ -109,8 +103,8 @@ def _write(ngrams: "Ngrams", out: Path) -> None:
 
 
 def _tokeniser(arguments: Namespace, listed: "Lexicon") -> "Tokeniser":
+    from hybrid.lang.tokeniser import language_code
     from hybrid.lm.vocabulary import tokeniser_for
-    from hybrid.validation.resources import language_code
 
     return tokeniser_for(listed, language_code(arguments.language), arguments.normalise)
 
@@ -120,8 +114,8 @@ def _training_text(arguments: Namespace) -> "Text":
     from hybrid.lm.text import read_texts
     from hybrid.lm.vocabulary import as_lexicon, read_vocabulary
 
-    _check_out(arguments)
     path = arguments.vocabulary
+    _check_out(arguments, path, *arguments.text)
     tokeniser = _tokeniser(arguments, read_vocabulary(path) if path else as_lexicon([]))
     text = read_texts(arguments.text, tokeniser, arguments.layout, closed=bool(path))
     unknown = int((text.numbers == text.words.index(UNKNOWN)).sum())
@@ -172,7 +166,7 @@ def prune(arguments: Namespace) -> None:
     from hybrid.lang.arpa import read_arpa
     from hybrid.lm.pruning import by_threshold, to_size
 
-    _check_out(arguments)
+    _check_out(arguments, arguments.model)
     ngrams, size = read_arpa(arguments.model), arguments.size
     pruned = by_threshold(ngrams, arguments.threshold) if size is None else to_size(ngrams, size)
     _write(pruned, arguments.out)
@@ -184,7 +178,7 @@ def interpolate(arguments: Namespace) -> None:
     from hybrid.lm.vocabulary import as_lexicon
     from hybrid.validation.resources import read_ngrams
 
-    _check_out(arguments)
+    _check_out(arguments, *arguments.model, *arguments.text or ())
     weights, first = _given_weights(arguments), read_arpa(arguments.model[0])
     tokeniser = _tokeniser(arguments, as_lexicon(first.words))
     models = [first, *(read_ngrams(path, tokeniser) for path in arguments.model[1:])]

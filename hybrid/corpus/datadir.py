@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hybrid.accents import composed
 from hybrid.corpus.commands import Command, run_commands
 from hybrid.corpus.files import exists, places
-from hybrid.corpus.names import as_id, composed, purpose_of
+from hybrid.corpus.names import as_id, purpose_of
 from hybrid.corpus.utterance import Clip, Sets, Utterance, in_order
 from hybrid.errors import HybridError
 from hybrid.problems import Problems

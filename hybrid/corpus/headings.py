@@ -4,11 +4,9 @@ from dataclasses import asdict
 from itertools import islice
 
 from hybrid.corpus.names import plain_words
-from hybrid.corpus.table import Row
+from hybrid.corpus.table import ROWS_TO_JUDGE, Row, Rows
 from hybrid.errors import HybridError, some
 from hybrid.settings import Columns
-
-ROWS_TO_JUDGE = 50
 
 _HEADINGS = {
     "audio": "audio, file, filename, filepath, path, wav, recording, clip, sound, archivo, fichero,"
@@ -68,7 +66,7 @@ def likeness(row: Row, named: Columns) -> tuple[bool, int]:
     return "text" in roles and bool(roles & {"audio", "id"}), len(roles)
 
 
-def header_line(rows: dict[int, Row], named: Columns) -> int:
+def header_line(rows: Rows, named: Columns) -> int:
     """The line that is most like a header. A title or a date may come before it."""
 
     def merit(line: int) -> tuple[bool, bool, int]:

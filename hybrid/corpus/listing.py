@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-from hybrid.corpus.names import as_id, composed, timed_id
+from hybrid.accents import composed
+from hybrid.corpus.names import as_id, timed_id
 from hybrid.corpus.recordings import recording_names
 from hybrid.corpus.utterance import Clip, Sets, Utterance
 from hybrid.problems import Problems

@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal
 
+from hybrid.accents import bare, composed
+
 Purpose = Literal["train", "dev", "test"]
 
 # In this order, as Kaldi's recipes tune on `train_dev` and `test_dev93`.
@@ -28,10 +30,6 @@ _ALSO_PEOPLE = {"dev", "val"}
 Folders = tuple[str, ...]
 
 
-def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
 def as_id(name: str) -> str:
     """Without spaces, and without the bytes of a file's name that are not UTF-8."""
     return "_".join(composed(name).encode(errors="backslashreplace").decode().split())
@@ -47,9 +45,8 @@ def timed_id(recording: str, start: float, end: float) -> str:
 
 def plain_words(name: str) -> list[str]:
     """The runs of letters and of digits, without case or accents: "Sesión_2" is sesion, 2."""
-    parted = unicodedata.normalize("NFKD", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    bare = re.sub("[\u0300-\u036f]", "", parted)
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in bare)
+    plain = bare(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
     return re.findall(r"[^\s\d]+|\d+", kept)
 
 

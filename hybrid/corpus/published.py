@@ -33,12 +33,10 @@ def _listings(
     """`parse` gives None for a header, and raises for a faulty line."""
     with recordings.problems.caught():
         for number, line in numbered_lines(path, compose_accents=False):
-            try:
+            with recordings.problems.caught(where := f"{path}:{number}"):
                 if parsed := parse(line):
                     name, speaker, text = parsed
-                    yield Listing(f"{path}:{number}", text, recordings.find(name, home), speaker)
-            except HybridError as error:
-                recordings.problems.error(f"{path}:{number}", str(error))
+                    yield Listing(where, text, recordings.find(name, home), speaker)
 
 
 def read_indexes(

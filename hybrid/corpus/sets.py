@@ -9,7 +9,8 @@ from math import ceil
 from operator import attrgetter
 from pathlib import Path
 
-from hybrid.corpus.names import composed, purpose_of, purposes
+from hybrid.accents import composed
+from hybrid.corpus.names import purpose_of, purposes
 from hybrid.corpus.utterance import Sets, Utterance, in_order
 from hybrid.errors import HybridError, some
 from hybrid.problems import Problems

@@ -1,6 +1,5 @@
 """A corpus listed in spreadsheets, a row for each utterance."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,15 +7,24 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from hybrid.corpus.headings import ROWS_TO_JUDGE, find_columns, header_line, likeness
+from hybrid.accents import composed
+from hybrid.corpus.headings import find_columns, header_line, likeness
 from hybrid.corpus.listing import Listing
-from hybrid.corpus.names import composed, folded
+from hybrid.corpus.names import folded
 from hybrid.corpus.recordings import Recordings, is_audio
-from hybrid.corpus.table import Converted, Row, csv_rows, read_sheet, read_workbook
+from hybrid.corpus.table import (
+    ROWS_TO_JUDGE,
+    TOO_MANY_CELLS,
+    Converted,
+    Row,
+    Rows,
+    parse_csv,
+    read_workbook,
+)
 from hybrid.corpus.times import WHOLE_MINUTES, seconds
 from hybrid.errors import HybridError
 from hybrid.settings import Columns
-from hybrid.textfile import read_text
+from hybrid.textfile import ESCAPE, read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SPREADSHEETS = (*WORKBOOKS, ".csv", ".tsv")
@@ -34,28 +42,23 @@ class Sheet:
     """Of one of several in a workbook. Otherwise empty."""
     line: int
     header: Row
-    rows: dict[int, Row]
-    """Those under the header, by line."""
+    rows: Rows
+    """Those under the header."""
 
     def at(self, line: int) -> str:
         return f"{self.path}[{self.name}]:{line}" if self.name else f"{self.path}:{line}"
 
 
-def _csv(path: Path, named: Columns) -> dict[int, Row]:
-    def fit(path: Path, text: str, delimiter: str) -> tuple[tuple[bool, int], int, int]:
-        rows = dict(
-            islice(csv_rows(path, text[: csv.field_size_limit()], delimiter), ROWS_TO_JUDGE)
-        )
+def _csv(path: Path, named: Columns) -> Rows:
+    def fit(rows: Rows) -> tuple[tuple[bool, int], int, int]:
         parted = [row for row in rows.values() if len(row) > 1]
         best = max((likeness(row, named) for row in parted), default=(False, 0))
         return best, sum(is_audio(row[0]) for row in parted), len(parted)
 
-    if "\0" in (text := read_text(path)):
-        raise HybridError(f'{path}:1: this is not UTF-8 text; save it as "CSV UTF-8" or as XLSX')
-    return read_sheet(path, text, fit)
+    return parse_csv(path, read_text(path), fit)
 
 
-def _sheet(path: Path, name: str, rows: dict[int, Row], named: Columns) -> Sheet:
+def _sheet(path: Path, name: str, rows: Rows, named: Columns) -> Sheet:
     line = header_line(rows, named)
     header = rows[line]
     if is_audio(header[0]) and sum(map(bool, header)) == 2 and header[1] and named == Columns():
@@ -100,8 +103,8 @@ class _Reader:
         if not (cells["audio"] or cells["text"]):
             return None
         for role, cell in cells.items():
-            if "\x1b" in cell:
-                raise HybridError(f"remove the control character '\\x1b' from the {role}")
+            if ESCAPE in cell:
+                raise HybridError(f"remove the control character {ESCAPE!r} from the {role}")
             if role not in ("start", "end") and (
                 isinstance(cell, Converted) or _MANGLED.fullmatch(cell)
             ):
@@ -130,7 +133,7 @@ class _Reader:
                 if any(piece and self.recordings.has(piece.strip(' "')) for piece in later):
                     raise HybridError("the row runs into the next; close its quotation mark")
         if shifted or any(row[width:]):
-            raise HybridError("the row has too many cells; put quotes around any with a comma")
+            raise HybridError(TOO_MANY_CELLS)
 
     def _times(self, cells: dict[str, str]) -> tuple[float, float | None]:
         if not (cells.get("start") or cells.get("end")):
@@ -163,8 +166,6 @@ def read_rows(
     usual_width = max(widths, key=widths.__getitem__, default=0)
     reader = _Reader(sheet, columns, recordings, composed(default_set), usual_width)
     for line, row in sheet.rows.items():
-        try:
+        with recordings.problems.caught(sheet.at(line)):
             if listing := reader.listing(line, row):
                 yield listing
-        except HybridError as error:
-            recordings.problems.error(sheet.at(line), str(error))

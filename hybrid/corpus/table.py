@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +14,31 @@ from hybrid.errors import HybridError
 from hybrid.textfile import MEGABYTE, MOST_MEGABYTES, read_bytes
 
 Row = list[str]
+Rows = dict[int, Row]
+"""Those that are not empty, by the line that each starts on."""
+ROWS_TO_JUDGE = 50
+TOO_MANY_CELLS = "the row has too many cells; put quotes around any with a comma"
 
 
 class Converted(str):
     """A cell that the spreadsheet took for a date or the like, so that what was typed is lost."""
 
 
-def read_sheet(path: Path, text: str, fit: Callable[[Path, str, str], Any]) -> dict[int, Row]:
-    """The rows by line, parted by the delimiter that the text declares, or else that fits best."""
+def parse_csv(path: Path, text: str, fit: Callable[[Rows], Any]) -> Rows:
+    """With the delimiter that the text declares, or else the one whose first rows `fit` best."""
     delimiters = "\t;|,"  # Commas come last, as they also turn up within names and numbers.
     if declared := re.match(r'"?sep=(.).*', text, re.IGNORECASE):
         delimiters, text = declared[1], text[declared.end() :]
-    return dict(csv_rows(path, text, max(delimiters, key=lambda d: fit(path, text, d))))
+    sample = text[: csv.field_size_limit()]
+    best = max(
+        (delimiter for delimiter in delimiters if delimiter in sample),
+        key=lambda delimiter: fit(dict(islice(_csv_rows(path, sample, delimiter), ROWS_TO_JUDGE))),
+        default=delimiters[0],
+    )
+    return dict(_csv_rows(path, text, best))
 
 
-def csv_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
-    """The rows that are not empty, each with the line that it starts on."""
+def _csv_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
@@ -52,7 +62,7 @@ def _cell(value: object) -> str:
     return Converted(getattr(value, "value", value))
 
 
-def _sheet_rows(sheet: Any, merges: bool) -> dict[int, Row]:
+def _sheet_rows(sheet: Any, merges: bool) -> Rows:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, column), (bottom, _) in (merges and sheet.merged_cell_ranges) or []:
         for row in values[top + 1 : bottom + 1]:
@@ -68,7 +78,7 @@ def _unpacked_size(file: io.BytesIO) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def read_workbook(path: Path) -> dict[str, dict[int, Row]]:
+def read_workbook(path: Path) -> dict[str, Rows]:
     """The rows of each visible sheet. A cell that is merged over several rows is in each."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 

@@ -1,6 +1,6 @@
 """What every layout of corpus is read into."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -30,7 +30,12 @@ class Utterance:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Utterance":
-        return replace(cls(**stored), clip=Clip(**stored["clip"]))
+        fields: dict[str, Any] = stored | {"clip": Clip(**stored["clip"])}
+        return cls(**fields)
+
+    def to_json(self) -> dict[str, Any]:
+        """As `asdict`, which is many times slower."""
+        return vars(self) | {"clip": dict(vars(self.clip))}
 
 
 Sets = dict[str, list[Utterance]]

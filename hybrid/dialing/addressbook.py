@@ -36,8 +36,6 @@ def read_contacts(path: Path | str) -> AddressBook:
     """The contacts of a vCard or CSV file. The format is told by the text, not the file's name."""
     path = Path(path)
     text = read_text(path)
-    if "\0" in text:
-        raise HybridError(f"{path}: this is not UTF-8 text; save it as UTF-8")
     if not text.strip():
         raise HybridError(f"{path}: the file is empty")
     if re.search(r"^BEGIN:VCARD", text[:4096], re.IGNORECASE | re.MULTILINE):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
+from hybrid.corpus.table import ROWS_TO_JUDGE, Row
 from hybrid.dialing.cells import (
     DATE,
     KIND_WORDS,
@@ -15,9 +16,6 @@ from hybrid.dialing.cells import (
 )
 from hybrid.dialing.spelling import fold, keywords, tidy
 from hybrid.errors import HybridError
-
-Row = list[str]
-ROWS_TO_JUDGE = 50
 
 _HEADERS = {
     "name": "name, full name, display name, contact name, nombre completo, nombre contacto,"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from hybrid.corpus.table import read_sheet
+from hybrid.corpus.table import TOO_MANY_CELLS, Row, parse_csv
 from hybrid.dialing.cells import read_phones
 from hybrid.dialing.decision import Call
 from hybrid.dialing.spelling import tidy
@@ -28,11 +28,8 @@ class Intent:
     def outcome(self, call: Call, region: str | None) -> Outcome:
         if call.number is None:
             return "rejected" if self.number else "right"
-        return (
-            "right"
-            if _canonical(call.number, region) == _canonical(self.number, region)
-            else "wrong"
-        )
+        is_same = _canonical(call.number, region) == _canonical(self.number, region)
+        return "right" if is_same else "wrong"
 
 
 def _canonical(dial_string: str, region: str | None) -> str:
@@ -55,7 +52,7 @@ def _number(cell: str) -> str:
     return phones[0].dial_string if phones else ""
 
 
-def _intent(folder: Path, row: list[str], width: int) -> Intent:
+def _intent(folder: Path, row: Row, width: int) -> Intent:
     """The first two cells are the audio and the number, in either order. Notes may follow."""
     cells = [*row, ""][:2]
     files = [folder / cell.replace("\\", "/") for cell in cells]
@@ -63,15 +60,13 @@ def _intent(folder: Path, row: list[str], width: int) -> Intent:
         name = next(filter(_FILE.search, cells), cells[0])
         raise HybridError(f'there is no audio file "{tidy(name)}" in {folder.resolve()}')
     if any(row[width:]):
-        raise HybridError("the row has too many cells; put quotes around any with a comma")
+        raise HybridError(TOO_MANY_CELLS)
     return Intent(files[found[0]], _number(cells[1 - found[0]]))
 
 
 def read_intents(path: Path) -> list[Intent]:
     """Rows of an audio file, relative to `path`, and a number. Headers may come first."""
-    rows = read_sheet(
-        path, read_text(path), lambda _, text, mark: sum(mark in line for line in text.splitlines())
-    )
+    rows = parse_csv(path, read_text(path), lambda first: sum(len(r) > 1 for r in first.values()))
     intents: list[Intent] = []
     mistakes, width = [], 2
     for line, row in rows.items():
@@ -83,9 +78,7 @@ def read_intents(path: Path) -> list[Intent]:
             else:
                 width = max(width, len(row))
     if mistakes or not any(intent.number for intent in intents):
-        raise HybridError(
-            "\n".join(mistakes) or f"{path}: no row has an audio file and then a number"
-        )
+        raise HybridError(*mistakes or [f"{path}: no row has an audio file and then a number"])
     return intents
 
 

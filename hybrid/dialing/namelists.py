@@ -32,10 +32,6 @@ ABBREVIATIONS = _pairs("""
     vzqz=vázquez lpz=lópez jr=júnior vda=viuda sta=santa sto=santo depto=departamento
     dpto=departamento admon=administración gral=general hnos=hermanos cia=compañía
 """)
-LETTERS = _pairs("""
-    a=a b=be c=ce d=de e=e f=efe g=ge h=hache i=i j=jota k=ka l=ele m=eme n=ene ñ=eñe o=o p=pe q=cu
-    r=erre s=ese t=te u=u v=ve w=doble-u x=equis y=ye z=zeta
-""")
 
 PLACES = frozenset("casa oficina trabajo celular cel telefono".split())
 RELATIVES = frozenset("""

@@ -10,6 +10,7 @@ from functools import lru_cache
 from hybrid.dialing import namelists as lists
 from hybrid.dialing.contacts import Contact
 from hybrid.dialing.spelling import fold
+from hybrid.lang.name_lists import ALPHABET
 from hybrid.lang.numerals import cardinal
 
 Words = tuple[str, ...]
@@ -225,5 +226,5 @@ def _said(word: str) -> Words:
     if expanded := lists.TITLES.get(plain) or lists.ABBREVIATIONS.get(plain):
         return (expanded,)
     if word not in lists.PARTICLES and re.fullmatch("[b-df-hj-np-tv-xz]+|[a-z]", plain):
-        return (" ".join(lists.LETTERS[letter] for letter in plain).replace("-", " "),)
+        return (" ".join(ALPHABET[letter] for letter in plain),)
     return (word,)

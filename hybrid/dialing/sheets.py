@@ -1,17 +1,14 @@
 """Contacts in CSV: the exports of Google and Outlook, company directories and plain lists."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 
-from hybrid.corpus.table import csv_rows, read_sheet
+from hybrid.corpus.table import ROWS_TO_JUDGE, TOO_MANY_CELLS, Row, Rows, parse_csv
 from hybrid.dialing.cells import distinct, read_phones, with_extensions
 from hybrid.dialing.columns import (
-    ROWS_TO_JUDGE,
     Columns,
-    Row,
     from_cells,
     from_header,
     header_likeness,
@@ -27,7 +24,7 @@ _SWALLOWED_ROW = re.compile(r"\d.*\n")
 
 
 def read_rows(path: Path, text: str) -> Iterator[Entry]:
-    lines = read_sheet(path, text, _fit)
+    lines = parse_csv(path, text, _fit)
     start = _header_line(lines)
     header = lines.get(start)
     lines = {line: row for line, row in lines.items() if line > start and row != header}
@@ -42,16 +39,12 @@ def read_rows(path: Path, text: str) -> Iterator[Entry]:
         yield _entry(columns, row + [""] * (columns.width - len(row)), line)
 
 
-def _fit(path: Path, text: str, delimiter: str) -> tuple[bool, int]:
-    """How well `delimiter` parts names from numbers. `csv.Sniffer` is misled by "Pérez, Ana"."""
-    sample = text[: csv.field_size_limit()]
-    if delimiter not in sample:
-        return False, -1
-    lines = dict(islice(csv_rows(path, sample, delimiter), ROWS_TO_JUDGE))
+def _fit(lines: Rows) -> tuple[bool, int]:
+    """How well names are parted from numbers. `csv.Sniffer` is misled by "Pérez, Ana"."""
     return bool(_header_line(lines)), sum(map(_is_contact, lines.values()))
 
 
-def _header_line(lines: dict[int, Row]) -> int:
+def _header_line(lines: Rows) -> int:
     """The line of the header, which may come after a title or a date; 0 if there is none."""
     above = takewhile(lambda line: not _is_contact(lines[line]), islice(lines, ROWS_TO_JUDGE))
     likeness = {line: header_likeness(lines[line]) for line in above}
@@ -76,7 +69,7 @@ def _entry(columns: Columns, row: Row, line: int) -> Entry:
 
     phones, problems = _phones(columns, row)
     if any(row[columns.width :]):
-        phones, problems = [], ["the row has too many cells; put quotes around any with a comma"]
+        phones, problems = [], [TOO_MANY_CELLS]
     elif name.lower().rstrip(":") in ("total", "totales", "total general", "subtotal"):
         phones, problems = [], ["the row looks like a spreadsheet's sum"]
     elif any(_SWALLOWED_ROW.search(row[index]) for index in columns.roles.values()):

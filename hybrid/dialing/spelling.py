@@ -1,22 +1,22 @@
 """Text from contact files, made fit to compare and to show."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
+from hybrid.accents import bare, composed
+
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def tidy(text: str) -> str:
     """One line, with composed accents and nothing that a terminal would obey."""
-    return text and " ".join(_CONTROLS.sub(" ", unicodedata.normalize("NFC", text)).split())
+    return text and " ".join(_CONTROLS.sub(" ", composed(text)).split())
 
 
 @lru_cache(maxsize=1 << 16)
 def fold(text: str) -> str:
-    """Without capitals or accents, which people type as they please."""
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).lower()
+    """Without capitals or accents."""
+    return bare(text).lower()
 
 
 def keywords(label: str) -> list[str]:

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from hybrid import storage
+from hybrid.accents import composed
 from hybrid.arrays import Bools, Floats, Ints, Records
 from hybrid.errors import HybridError
 from hybrid.lang.language_model import END, START
 from hybrid.lang.lexicon import UNKNOWN
 from hybrid.lang.ngrams import NEVER, Ngrams, Table
 from hybrid.problems import Problems
-from hybrid.textfile import RESERVED_WORDS, read_text
+from hybrid.textfile import ESCAPE, RESERVED_WORDS, read_text, refuse_control
 
 HIGHEST_ORDER = 32
 MOST_MISTAKES = 50
@@ -80,7 +80,7 @@ class _Reader:
         return np.fromiter(numbers, np.int32, words.size).reshape(words.shape)
 
     def entries(self, block: str, first_line: int, order: int) -> None:
-        fields, sizes = _fields(unicodedata.normalize("NFC", block).encode())
+        fields, sizes = _fields(composed(block).encode())
         lines = np.flatnonzero(sizes)
         first, sizes = (np.cumsum(sizes) - sizes)[lines], sizes[lines]
         probability, backoff = _numbers(fields[first]), np.zeros(len(lines))
@@ -111,11 +111,9 @@ class _Reader:
             raise HybridError(f"{self.path}:{number}: this is a format of IRSTLM's own; {advice}")
 
     def read(self, text: str) -> None:
+        refuse_control(ESCAPE, self.path, text)
         number, order = 1, None
         for block, heading in _blocks(text):
-            if control := next((c for c in "\0\x1b" if c in block), None):
-                number += block.count("\n", 0, block.index(control))
-                raise HybridError(f"{self.path}:{number}: remove the control character {control!r}")
             if order is None:
                 self.preamble(block, number)
             elif order == 0:
@@ -197,8 +195,7 @@ def _lines(table: Table, words: Records) -> str:
     return "".join(layouts[shown[:, -1].astype(int)].tolist()) % tuple(cells[shown].tolist())
 
 
-def arpa_text(ngrams: Ngrams) -> Iterator[str]:
-    """In pieces."""
+def _pieces(ngrams: Ngrams) -> Iterator[str]:
     yield "\\data\\\n"
     yield from (f"ngram {order}={size}\n" for order, size in enumerate(ngrams.sizes, 1))
     words = np.array(ngrams.words, object)
@@ -212,11 +209,7 @@ def arpa_text(ngrams: Ngrams) -> Iterator[str]:
 
 def write_arpa(path: Path, ngrams: Ngrams) -> None:
     """Packed if named `.gz`, `.bz2` or `.xz`."""
-    with storage.replacing(path) as draft:
-        try:
-            with _PACKERS.get(path.suffix.lower(), open)(draft, "wb") as file:
-                for piece in arpa_text(ngrams):
-                    file.write(piece.encode(errors="backslashreplace"))
-        except BaseException:
-            draft.unlink(missing_ok=True)
-            raise
+    packing = _PACKERS.get(path.suffix.lower(), open)
+    with storage.replacing(path) as draft, packing(draft, "wb") as file:
+        for piece in _pieces(ngrams):
+            file.write(piece.encode(errors="backslashreplace"))

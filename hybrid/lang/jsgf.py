@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 
 import lark
 
+from hybrid.accents import composed
 from hybrid.errors import HybridError, did_you_mean
 from hybrid.lang import rules
 from hybrid.lang.acceptor import Acceptor, Slot, Tag, TooLargeError, determinize, minimize
@@ -126,7 +126,7 @@ class _Grammar:
 
 
 def _parse(path: Path) -> _Grammar:
-    text = unicodedata.normalize("NFC", read_text(path, MOST_MEGABYTES).translate(_PLAIN))
+    text = composed(read_text(path, MOST_MEGABYTES).translate(_PLAIN))
     try:
         statements: Any = _parser().parse(text)
     except lark.UnexpectedInput as error:

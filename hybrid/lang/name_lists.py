@@ -56,3 +56,10 @@ SOMETIMES_UNMARKED = """
 
 SOMETIMES_SPELT = "ado aig ceo ia it ong qa sa ti ups"
 """Acronyms that could be read as words."""
+
+_LETTER_NAMES = (
+    "a,be,ce,de,e,efe,ge,hache,i,jota,ka,ele,eme,ene,eñe,o,pe,cu,erre,ese,te,u,ve,doble u,equis,"
+    "ye,zeta"
+)
+ALPHABET = dict(zip("abcdefghijklmnñopqrstuvwxyz", _LETTER_NAMES.split(","), strict=True))
+OTHER_ALPHABET = ALPHABET | {"r": "ere", "v": "uve", "w": "doble ve", "y": "i griega"}

@@ -5,10 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from hybrid.accents import bare, composed
 from hybrid.errors import HybridError
 from hybrid.lang import name_lists
 from hybrid.lang.lexicon import Pronunciations
+from hybrid.lang.numerals import BELOW_THIRTY, TENS
 from hybrid.lang.spanish import PHONES, pronounce
+from hybrid.problems import Problems
 from hybrid.textfile import numbered_lines
 
 MAX_VARIANTS = 4
@@ -62,12 +65,6 @@ _RULES: dict[str, dict[str, float]] = {
 }
 _PATTERNS = [(re.compile(spelling), choices) for spelling, choices in _RULES.items()]
 
-_LETTER_NAMES = (
-    "a,be,ce,de,e,efe,ge,hache,i,jota,ka,ele,eme,ene,eñe,o,pe,cu,erre,ese,te,u,ve,doble u,equis,"
-    "ye,zeta"
-)
-_ALPHABET = dict(zip("abcdefghijklmnñopqrstuvwxyz", _LETTER_NAMES.split(","), strict=True))
-_OTHER_ALPHABET = _ALPHABET | {"r": "ere", "v": "uve", "w": "doble ve", "y": "i griega"}
 _ACRONYM = re.compile(
     f"{_CONSONANT}+"  # RH
     f"|[^aeiouüysw][^aeiouüyhlrszw][aeiou]{_CONSONANT}?|{_CONSONANT}{{3}}(?<!chr|sch)[aeiou]"  # CFE
@@ -78,32 +75,24 @@ _FOREIGN_LETTERS = str.maketrans(
     {"ç": "s", "č": "ch", "ć": "ch", "š": "sh", "ş": "sh", "ș": "sh", "ž": "y", "ń": "ñ"}
 )
 _UNDECOMPOSED = str.maketrans("øłđðþıæœ", "olddtiee", "'’‘´`ʼ.")
-_ACCENTS = re.compile("(?!(?<=n)\u0303|(?<=u)\u0308)[\u0300-\u036f]")
-_NUMBERS = {
-    pronounce(tens + word)
-    for tens in ("", "dieci", "veinti")
-    for word in """cero uno una cuatro cinco siete ocho nueve once doce trece catorce quince veinte
-    treinta cuarenta cincuenta sesenta setenta ochenta noventa ciento""".split()
-}
-
-
-def _unaccented(word: str) -> str:
-    """Lower case, with no marks but those of ñ and ü."""
-    letters = unicodedata.normalize("NFKD", word.casefold().translate(_UNDECOMPOSED))
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", letters))
+_UNSAID_ACCENTS = re.compile("(?!(?<=n)\u0303|(?<=u)\u0308)[\u0300-\u036f]")
+_NUMBERS = set(map(pronounce, [*BELOW_THIRTY, *TENS, "una", "veintiuna", "ciento"]))
 
 
 def _key(word: str) -> str:
     """What is left of `word` however carelessly it is typed."""
-    return _unaccented(word).replace("ñ", "n").replace("ü", "u")
+    return bare(word.casefold().translate(_UNDECOMPOSED))
 
 
 def _spanish_letters(word: str) -> str:
-    return _unaccented(unicodedata.normalize("NFC", word).lower().translate(_FOREIGN_LETTERS))
+    """Lower case, with no marks but those of ñ and ü."""
+    letters = composed(word).lower().translate(_FOREIGN_LETTERS).casefold().translate(_UNDECOMPOSED)
+    return composed(_UNSAID_ACCENTS.sub("", unicodedata.normalize("NFKD", letters)))
 
 
 def _spelt_out(letters: str) -> list[str]:
-    return [" ".join(names[c] for c in letters) for names in (_ALPHABET, _OTHER_ALPHABET)]
+    alphabets = name_lists.ALPHABET, name_lists.OTHER_ALPHABET
+    return [" ".join(names[c] for c in letters) for names in alphabets]
 
 
 _LISTED = {
@@ -192,16 +181,13 @@ def _read_override(line: str) -> tuple[str, Pronunciations]:
 def read_overrides(path: Path) -> dict[str, Pronunciations]:
     """Lines of `word = respelling, /phones/, ...`, by the word without case or accents."""
     overrides: dict[str, Pronunciations] = {}
-    mistakes = []
+    problems = Problems()
     for number, line in numbered_lines(path):
         if entry := line.partition("#")[0]:
-            try:
+            with problems.caught(f"{path}:{number}"):
                 key, ways = _read_override(entry)
                 overrides.setdefault(key, {}).update(ways)
-            except HybridError as mistake:
-                mistakes.append(f"{path}:{number}: {mistake}")
-    if mistakes:
-        raise HybridError("\n".join(mistakes))
+    problems.raise_errors()
     return overrides
 
 

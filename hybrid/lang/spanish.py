@@ -1,7 +1,8 @@
 """Spanish spelling to phones, as spoken in Latin America: with seseo and yeísmo."""
 
 import re
-import unicodedata
+
+from hybrid.accents import composed
 
 PHONES = tuple("a b ch d e f g i k l m n ny o p r rr s sh t u x y".split())
 
@@ -40,7 +41,7 @@ def pronounce(word: str) -> tuple[str, ...] | None:
     >>> pronounce("Guillermo")
     ('g', 'i', 'y', 'e', 'r', 'm', 'o')
     """
-    letters = unicodedata.normalize("NFC", word).lower().translate(_UNACCENTED)
+    letters = composed(word).lower().translate(_UNACCENTED)
     if not re.fullmatch("[a-zñü]+", letters):
         return None
     phones: list[str] = []

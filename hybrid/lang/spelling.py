@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from hybrid.accents import composed
 from hybrid.lang.numerals import NUMERAL
 
 _TAG = r"<[^<>]+>|\[[^\[\]]+\]|\{[^{}\s]+\}|\+\+[^+\s]+\+\+"
@@ -78,6 +79,6 @@ class Speller:
         return words
 
     def words(self, text: str) -> list[str]:
-        text = _PRICE.sub(r" \2 \1 ", unicodedata.normalize("NFC", text))
+        text = _PRICE.sub(r" \2 \1 ", composed(text))
         tokens = re.findall(rf"{_TAG}|(?:(?!{_TAG})\S)+", text)
         return [word for token in tokens for word in self._words_of(token)]

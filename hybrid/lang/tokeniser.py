@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from hybrid.errors import HybridError
 from hybrid.lang import spanish
 from hybrid.lang.lexicon import Lexicon, Pronunciations
 from hybrid.lang.numerals import Readings, ways_to_say
@@ -24,6 +25,13 @@ class TextRules:
     normalise: bool = True
     by_rule: Literal["spanish", "letters"] | None = None
     """How a word that the lexicon lacks is pronounced."""
+
+
+def language_code(typed: str) -> str:
+    """`es` for `es`, `ES` or `es-MX`."""
+    if typed and not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", typed):
+        raise HybridError(f'"{typed}" is not a language code such as es, en or de')
+    return re.split("[-_]", typed)[0].lower()
 
 
 def letters(word: str) -> tuple[str, ...] | None:
@@ -52,6 +60,7 @@ class Tokeniser:
         self.rules, self.listed, self._phones = rules, listed, set(phones)
         self.speller = Speller(listed.words)
         self.pronounce, self._read = cache(self._pronounce), cache(self._readings)
+        self.is_spoken = cache(self._is_spoken)
 
     def _pronounce(self, word: str) -> Pronunciations:
         """Empty for an unknown word."""
@@ -62,7 +71,7 @@ class Tokeniser:
             said = tuple(p if p in self._phones else _base_letter(p) for p in said)
         return {said: 1.0} if said and (not self._phones or self._phones >= set(said)) else {}
 
-    def is_spoken(self, word: str) -> bool:
+    def _is_spoken(self, word: str) -> bool:
         """False of tags, and of listed words for silence and noise. Those are never scored."""
         return not is_tag(word) and (word not in self.listed.words or self.listed.is_speech(word))
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 
+from hybrid.accents import composed
 from hybrid.arrays import Floats, Ints, owners
 from hybrid.console import warn
 from hybrid.errors import HybridError, some
@@ -44,8 +44,8 @@ class _Speaking:
 
     @classmethod
     def of(cls, model: LanguageModel, words: list[str]) -> "_Speaking":
-        composed = {normalize("NFC", word): word for word in model.words}
-        spellings = [composed.get(word, word) for word in map(Speller(composed).word, words)]
+        own = {composed(word): word for word in model.words}
+        spellings = [own.get(word, word) for word in map(Speller(own).word, words)]
         numbers = np.array([model.numbers.get(word, -1) for word in spellings], np.int32)
         if isinstance(model, Ngrams):
             numbers[model.probability[numbers + 1] <= NEVER] = -1

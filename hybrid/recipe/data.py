@@ -54,7 +54,7 @@ def _store(
 
 def _store_set(exp: Experiment, name: str, utterances: list[Utterance]) -> None:
     """The places of the transcripts are no part of the step, so that moving a line redoes none."""
-    rows = [asdict(replace(utterance, where="")) for utterance in utterances]
+    rows = [utterance.to_json() | {"where": ""} for utterance in utterances]
     files = {
         "text": [f"{u.id} {u.text}".rstrip() for u in utterances],
         "utt2spk": [f"{u.id} {u.speaker}" for u in utterances],
@@ -135,6 +135,44 @@ def _settled(run: Run, corpus: ReadCorpus, model: "Model | None") -> Sets:
     return sets
 
 
+def _store_sets(run: Run, corpus: ReadCorpus) -> None:
+    """Dev and test keep only the words that are scored."""
+    for name, utterances in corpus.sets.items():
+        if name == "train":
+            utterances = share_of(utterances, run.config.corpus.train_share)
+        else:
+            spoken = corpus.tokeniser.is_spoken
+            utterances = [
+                replace(u, text=" ".join(filter(spoken, u.text.split()))) for u in utterances
+            ]
+        _store_set(run.exp, name, utterances)
+    tests = [name for name in corpus.sets if name not in ("train", "dev")]
+    storage.save_json(run.exp.root / prepared.SETS, tests)
+
+
+def _store_language(run: Run, corpus: ReadCorpus, model: "Model | None") -> None:
+    """`data/lang` for training, and `data/lm` for decoding."""
+    lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)
+    train = [utterance.text.split() for utterance in corpus.sets["train"]]
+    if run.config.lang.split_homophones and not model:
+        lexicon = lexicon.with_homophones_apart(Counter(chain(*train)))
+    phones = model.phones if model else lexicon.phones()
+    files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(chain(*train)))}
+    _store(run.exp, "data/lang", files, f"{len(phones) - 1} phones")
+
+    texts = (
+        [w if w in vocabulary else UNKNOWN for w in filter(corpus.tokeniser.is_spoken, words)]
+        for words in train + corpus.sentences
+    )
+    ngrams = corpus.ngrams or kneser_ney.estimate(list(texts), run.config.lang.lm_order, vocabulary)
+    files = {
+        "lexiconp.txt": lexicon_lines(lexicon.subset(vocabulary)),
+        "all_words.txt": lexicon_lines(lexicon),
+        "text_rules.json": [json.dumps(asdict(corpus.tokeniser.rules))],
+    }
+    _store(run.exp, "data/lm", files, f"{len(vocabulary)} words, {len(ngrams)} n-grams", ngrams)
+
+
 def run_stage(run: Run, name: str) -> None:
     exp = run.exp
     if run.corpus.resolve() in (exp.root.resolve(), (exp.root / "data").resolve()):
@@ -149,40 +187,10 @@ def run_stage(run: Run, name: str) -> None:
     corpus, summary = _validated(run, model)
     _make_way(run)
     corpus.sets = _settled(run, corpus, model)
-    if (folds := run.config.experiment.folds) and not run.exp.donors:
+    if (folds := run.config.experiment.folds) and not exp.donors:
         with_fold(corpus.sets, 1, folds)  # so that too many stop the run before it trains
     if fold := run.config.corpus.fold:
         corpus.sets = with_fold(corpus.sets, *fold)
-    lexicon, vocabulary = corpus.lexicon(), recognisable(corpus)
-
-    def scored(words: list[str]) -> list[str]:
-        return list(filter(corpus.tokeniser.is_spoken, words))
-
-    for name, utterances in corpus.sets.items():
-        if name == "train":
-            utterances = share_of(utterances, run.config.corpus.train_share)
-        else:
-            utterances = [replace(u, text=" ".join(scored(u.text.split()))) for u in utterances]
-        _store_set(exp, name, utterances)
-    storage.save_json(
-        exp.root / prepared.SETS, [n for n in corpus.sets if n not in ("train", "dev")]
-    )
+    _store_sets(run, corpus)
     write_lines(exp.root / "data/summary.txt", summary)
-
-    train = [utterance.text.split() for utterance in corpus.sets["train"]]
-    if run.config.lang.split_homophones and not model:
-        lexicon = lexicon.with_homophones_apart(Counter(chain(*train)))
-    phones = model.phones if model else lexicon.phones()
-    files = {"phones.txt": phones, "lexiconp.txt": lexicon_lines(lexicon.subset(chain(*train)))}
-    _store(exp, "data/lang", files, f"{len(phones) - 1} phones")
-
-    texts = (
-        [w if w in vocabulary else UNKNOWN for w in scored(s)] for s in train + corpus.sentences
-    )
-    ngrams = corpus.ngrams or kneser_ney.estimate(list(texts), run.config.lang.lm_order, vocabulary)
-    files = {
-        "lexiconp.txt": lexicon_lines(lexicon.subset(vocabulary)),
-        "all_words.txt": lexicon_lines(lexicon),
-        "text_rules.json": [json.dumps(asdict(corpus.tokeniser.rules))],
-    }
-    _store(exp, "data/lm", files, f"{len(vocabulary)} words, {len(ngrams)} n-grams", ngrams)
+    _store_language(run, corpus, model)

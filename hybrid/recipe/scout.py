@@ -74,10 +74,8 @@ class Scout:
         long = [piece.utterance for piece in whole if len(piece.frames) > self.longest]
         if not long or sum(len(piece.frames) for piece in short) >= ENOUGH_FRAMES:
             return self._trained_on(short, features), True
-        hmm, projection = (
-            Hmm.monophones(len(self.pronouncer.phones)),
-            delta_projection(features.dim),
-        )
+        hmm = Hmm.monophones(len(self.pronouncer.phones))
+        projection = delta_projection(features.dim)
         heard = projected(features, projection)
         gmm = first_gaussians(
             [(heard[i], usual_words(texts[i])) for i in long], self.pronouncer, hmm

@@ -95,7 +95,7 @@ def _normalised(corpus: ReadCorpus, utterance: Utterance) -> Utterance:
     return replace(utterance, text=" ".join(words))
 
 
-def _listen(corpus: ReadCorpus, utterances: list[Utterance], cache: Path | None) -> None:
+def _listen(corpus: ReadCorpus, utterances: list[Utterance], cache: Path) -> None:
     heard = listen_to([u.clip for u in utterances if u.clip.file], cache)
     corpus.sounds = {clip: sound for clip, sound in heard.items() if isinstance(sound, Sound)}
     for utterance in utterances:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
-from hashlib import blake2b
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hybrid import storage
 from hybrid.arrays import Floats
@@ -13,9 +12,11 @@ from hybrid.corpus.clips import file_state, map_clips
 from hybrid.corpus.utterance import Clip
 from hybrid.errors import HybridError
 
+DIGEST_STEP = 8
+"""One sample in so many tells recordings apart as well as all do."""
 
-@dataclass(frozen=True)
-class Sound:
+
+class Sound(NamedTuple):
     seconds: float
     rate: int
     is_silent: bool
@@ -25,22 +26,21 @@ class Sound:
 
 def _listen(samples: Floats, rate: int) -> Sound:
     is_silent = not len(samples) or bool(samples.max() - samples.min() < 1e-4)
-    return Sound(len(samples) / rate, rate, is_silent, blake2b(samples.data).hexdigest()[:16])
+    digest = sha256(samples[::DIGEST_STEP].tobytes()).hexdigest()[:16]
+    return Sound(len(samples) / rate, rate, is_silent, digest)
 
 
-def listen_to(clips: Sequence[Clip], cache: Path | None) -> dict[Clip, Sound | HybridError]:
+def listen_to(clips: Sequence[Clip], cache: Path) -> dict[Clip, Sound | HybridError]:
     """The `cache` spares reading a file again while its size and date stay the same."""
-    keys = {clip: repr((astuple(clip), file_state(clip.file))) for clip in clips}
+    keys = {clip: repr((clip, file_state(clip.file))) for clip in clips}
     stored: dict[str, Any] = {}
     with suppress(HybridError):
-        stored = storage.load_json(cache) if cache else {}
+        stored = storage.load_json(cache)
     found: dict[Clip, Sound | HybridError] = {
         clip: Sound(*stored[key]) for clip, key in keys.items() if key in stored
     }
     if new := [clip for clip in keys if clip not in found]:
         found |= zip(new, map_clips("checking audio", _listen, new, afar=True), strict=True)
-        if cache:
-            cache.parent.mkdir(parents=True, exist_ok=True)
-            heard = {keys[clip]: astuple(s) for clip, s in found.items() if isinstance(s, Sound)}
-            storage.save_json(cache, heard)
+        cache.parent.mkdir(parents=True, exist_ok=True)
+        storage.save_json(cache, {keys[c]: s for c, s in found.items() if isinstance(s, Sound)})
     return found

@@ -1,6 +1,5 @@
 """Finding and reading what lies beside a corpus's recordings: its lexicon and language model."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from hybrid.errors import HybridError, some
 from hybrid.lang.arpa import read_arpa
 from hybrid.lang.lexicon import Lexicon, read_lexicon
 from hybrid.lang.ngrams import Ngrams
-from hybrid.lang.tokeniser import TextRules, Tokeniser
+from hybrid.lang.tokeniser import TextRules, Tokeniser, language_code
 from hybrid.settings import CorpusOptions
 
 if TYPE_CHECKING:
@@ -46,20 +45,13 @@ def find_lexicon(folder: Path, options: CorpusOptions) -> Path | None:
     if not options.lexicon:
         return _find(folder, _LEXICONS, "--lexicon")
     path = folder / options.lexicon
-    return (
-        (_find(path, _DICT_FILES, "--lexicon") or path / _DICT_FILES[1]) if path.is_dir() else path
-    )
+    if path.is_dir():
+        return _find(path, _DICT_FILES, "--lexicon") or path / "lexicon.txt"
+    return path
 
 
 def find_lm(folder: Path, options: CorpusOptions) -> Path | None:
     return folder / options.lm if options.lm else _find(folder, _MODELS, "--lm")
-
-
-def language_code(typed: str) -> str:
-    """`es` for `es`, `ES` or `es-MX`."""
-    if typed and not re.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", typed):
-        raise HybridError(f'"{typed}" is not a language code such as es, en or de')
-    return re.split("[-_]", typed)[0].lower()
 
 
 def make_tokeniser(path: Path | None, options: CorpusOptions, model: "Model | None") -> Tokeniser:

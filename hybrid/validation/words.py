@@ -6,13 +6,13 @@ from difflib import get_close_matches
 
 from hybrid.corpus.utterance import Utterance
 from hybrid.errors import some
-from hybrid.features.spectral import FRAME_SECONDS
-from hybrid.hmm.model import STATES_PER_PHONE
 from hybrid.lang.spelling import is_tag, unaccented
 from hybrid.lang.tokeniser import usual_words
 from hybrid.validation.corpus import ReadCorpus
 
 WORDS_WITH_HINTS = 100
+SHORTEST_PHONE = 0.03
+"""In seconds: a frame in each of its states."""
 
 
 def said_in(corpus: ReadCorpus, utterances: Iterable[Utterance]) -> Iterator[tuple[str, str]]:
@@ -56,7 +56,7 @@ def check_pronunciations(corpus: ReadCorpus) -> None:
                 counts[word] += 1
                 first_place.setdefault(word, where)
         sound = corpus.sounds.get(utterance.clip)
-        if sound and sound.seconds < phones * STATES_PER_PHONE * FRAME_SECONDS:
+        if sound and sound.seconds < phones * SHORTEST_PHONE:
             problems.warn(utterance.where, f"this cannot be said in {sound.seconds:.2f} s of audio")
     hints = _hints(corpus, [word for word, _ in counts.most_common(WORDS_WITH_HINTS)])
     fault = f"is not in {path.name}" if (path := corpus.lexicon_file) else "cannot be pronounced"

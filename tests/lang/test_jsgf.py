@@ -164,7 +164,7 @@ def test_every_token_that_cannot_be_spelled_is_reported(read):
         ('public <a> = "a;', ":1: .*close the quotation"),
         ("public <a> = a; /* b", ":1: .*comment ends with"),
         ("# note\npublic <a> = a;", ":1: .*a comment starts with //"),
-        ("public <a> = a\0;", ":1: expected"),
+        ("public <a> = a\1;", ":1: expected"),
         ("public <a> = a \x1c\x01;", ":1: expected"),
         ("public <a> = /1/ a | b;", ":1: give a weight to every alternative"),
         ("public <a> = /0,5/ a | /1/ b;", ":1: expected a weight"),

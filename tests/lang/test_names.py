@@ -109,6 +109,6 @@ def test_all_mistakes_are_located_at_once(tmp_path):
     path = write(tmp_path / "names.txt", "\n".join(["Mike = maik", *mistakes]))
     with pytest.raises(HybridError) as caught:
         NamePronouncer(path)
-    lines = str(caught.value).splitlines()
+    lines = caught.value.args
     for number, (line, cause) in enumerate(zip(lines, mistakes.values(), strict=True), 2):
         assert re.search(rf"names\.txt:{number}: .*{cause}", line)
