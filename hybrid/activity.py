@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
 from hybrid.features.spectral import FRAME_SECONDS, fbank
 from hybrid.model import SHIPPED
-from hybrid.search.scores import AcousticModel
 from hybrid.settings import FeatureOptions
+
+if TYPE_CHECKING:
+    from hybrid.nnet.model import NetworkModel
 
 Detector = Literal["network", "energy"]
 
@@ -21,15 +23,21 @@ ABOVE_FLOOR = 2.0
 """In nepers, about 9 dB: how far the energy detector wants speech above the noise."""
 SHORTEST_SPEECH, SHORTEST_PAUSE, MARGIN = 10, 50, 20
 """In frames."""
+GLANCE = 12_000
+"""In samples: how much more `has_speech` hears each time that it has found none."""
 LONGEST_UTTERANCE = 30
 """In seconds. A recording no longer than this is never cut."""
 
 
 @cache
-def _network() -> AcousticModel:
+def _network() -> "NetworkModel":
     from hybrid.nnet.model import NetworkModel
 
     return NetworkModel(SHIPPED / "detector.onnx")
+
+
+def _log_odds(table: Floats) -> Floats:
+    return table[:, 1] - table[:, 0]
 
 
 def speech_scores(samples: Floats, rate: int, detector: Detector = "network") -> Floats:
@@ -42,7 +50,7 @@ def speech_scores(samples: Floats, rate: int, detector: Detector = "network") ->
     if detector == "energy":
         level = np.log(np.exp(frames).sum(axis=1))
         return level - np.percentile(level, 2) - ABOVE_FLOOR
-    return np.concatenate([b.table[:, 1] - b.table[:, 0] for b in _network().scores(frames)])
+    return np.concatenate([_log_odds(block.table) for block in _network().scores(frames)])
 
 
 def speech_spans(scores: Floats) -> Ints:
@@ -57,7 +65,18 @@ def speech_spans(scores: Floats) -> Ints:
 
 
 def has_speech(samples: Floats, rate: int) -> bool:
-    return len(speech_spans(speech_scores(samples, rate))) > 0
+    """Whether `speech_scores` has any span. It listens no further than the first."""
+    from hybrid.audio import resample
+    from hybrid.features.live import FbankStream
+
+    bands, network, scores = FbankStream(FEATURES, RATE), _network().stream(), np.empty(0)
+    samples = resample(samples, rate, RATE)
+    for end in range(GLANCE, len(samples) + GLANCE, GLANCE):
+        take = network.feed if end < len(samples) else network.finish
+        scores = np.append(scores, _log_odds(take(bands.feed(samples[end - GLANCE : end]))))
+        if len(speech_spans(scores)):
+            return True
+    return False
 
 
 def _finished(scores: Floats, is_last: bool) -> tuple[list[tuple[int, int]], int]:

@@ -15,6 +15,9 @@ Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 Records = NDArray[Any]
 
+index: Any = np.uintp
+"""For a kernel's innermost loops: numba checks a signed index for counting from the end."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

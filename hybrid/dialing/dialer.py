@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from hybrid import storage
 from hybrid.activity import has_speech
 from hybrid.audio import Audio, read_clip
@@ -19,10 +21,10 @@ from hybrid.dialing.meaning import Interpreter
 from hybrid.dialing.policy import Policy
 from hybrid.errors import HybridError, some
 from hybrid.features.utterances import Utterances
-from hybrid.graph.hmms import phone_loop
 from hybrid.hmm.phones import SILENCE
 from hybrid.lang.names import NamePronouncer
 from hybrid.model import SPANISH, Model
+from hybrid.search.loop import PhoneLoop
 from hybrid.streaming import PATIENCE, Stream
 
 THRESHOLD = 0.7
@@ -81,7 +83,7 @@ class Dialer:
             self.model, Path(grammar or CALLS), self.directory, pronounce
         )
         hmm = self.model.hmm
-        loops = phone_loop(hmm), phone_loop(hmm, only=SILENCE)
+        loops = PhoneLoop.of(hmm), PhoneLoop.of(hmm, only=SILENCE)
         interpreter = Interpreter(labels, words, hmm, self.directory, self.policy)
         self._ear = Ear(graph, loops, self.model.tuning, interpreter)
 
@@ -92,14 +94,10 @@ class Dialer:
         samples, rate = read_clip(audio, rate, channel, LONGEST_CALL)
         if not has_speech(samples, rate):
             return None
-        acoustic = self.model.acoustic
-        features = acoustic.prepare(
-            Utterances.join([self.model.extractor.of_samples(samples, rate)], [0])
-        )
-        blocks, search = [b.remembering() for b in acoustic.scores(features[0])], self._ear.search()
-        for block in blocks:
-            search.advance(block)
-        return self._ear.hearing(search, blocks)
+        acoustic, frames = self.model.acoustic, self.model.extractor.of_samples(samples, rate)
+        blocks = acoustic.scores(acoustic.prepare(Utterances.join([frames], [0]))[0])
+        table = np.concatenate([block.whole_table() for block in blocks])
+        return self._ear.hearing(self._ear.searched(table), table)
 
     def _decide(self, hearing: Hearing | None) -> Call:
         return decide(hearing, self.calibration, self.threshold)

@@ -1,13 +1,14 @@
 """The search of one request, whether its scores come at once or bit by bit."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from math import log
 
 import numpy as np
 
-from hybrid.arrays import Floats, bounds_of
+from hybrid.arrays import Floats
 from hybrid.dialing.confidence import Evidence, Fit
 from hybrid.dialing.decision import Call, Hearing
 from hybrid.dialing.graph import CONTACT
@@ -16,17 +17,19 @@ from hybrid.graph.fst import Fst
 from hybrid.model import Tuning
 from hybrid.search.beam import Hypothesis, Search
 from hybrid.search.determinise import word_lattice
+from hybrid.search.loop import PhoneLoop
 from hybrid.search.scores import Scores
 from hybrid.settings import BeamOptions
 from hybrid.streaming import GraphListener
 from hybrid.transcript import Word, text_of
 
 RIVAL_BEAM, MOST_RIVALS = 12, 12
-LOOP_BEAM = BeamOptions(beam=2)
 LOST_SHORTFALL = 5
 """The mean shortfall beyond which the search is repeated with a wider beam."""
 USUAL_CONTACTS = 1000
 """As in calibration."""
+ROOM = 16
+"""For the tokens of most calls."""
 
 
 @dataclass(frozen=True)
@@ -34,38 +37,38 @@ class Ear:
     """What all the requests to one dialer share."""
 
     graph: Fst
-    loops: tuple[Fst, Fst]
+    loops: tuple[PhoneLoop, PhoneLoop]
     """Of all phones, and of silence."""
     tuning: Tuning
     interpreter: Interpreter
+    _threads: threading.local = field(default_factory=threading.local)
 
-    def search(self, widening: float = 1) -> Search:
-        """Started, with a beam of this many times the usual."""
-        search, beam = Search(self.graph, self.interpreter.hmm.pdf_of, RIVAL_BEAM), self.tuning.beam
+    def new_search(self, room: int = 1) -> Search:
+        return Search(self.graph, self.interpreter.hmm.pdf_of, RIVAL_BEAM, room=room)
+
+    def searched(self, table: Floats, widening: float = 1) -> Search:
+        """With a beam of this many times the usual. A thread has one search, to save on memory."""
+        if not hasattr(self._threads, "search"):
+            self._threads.search = self.new_search(ROOM)
+        search: Search = self._threads.search
+        beam = self.tuning.beam
         wider = BeamOptions(widening * beam.beam, round(widening**3) * beam.max_active)
         search.start(wider, self.tuning.first_pass)
+        search.advance(Scores.known(table))
         return search
 
-    def _rivals(self, search: Search, blocks: list[Scores]) -> tuple[list[Hypothesis], Fit]:
+    def _rivals(self, search: Search, table: Floats) -> tuple[list[Hypothesis], Fit]:
         """The best path and its rivals, and how well it fits."""
         pdf_of, weights = self.interpreter.hmm.pdf_of, self.tuning.first_pass
 
         def along(path: Hypothesis) -> Floats:
-            tables = [block.table for block in blocks]
-            pdfs = np.split(pdf_of[path.alignment], bounds_of(list(map(len, tables)))[1:-1])
-            return np.concatenate(
-                [t[np.arange(len(t)), p] for t, p in zip(tables, pdfs, strict=True)]
-            )
+            return table[np.arange(len(table)), pdf_of[path.alignment]]
 
-        loop, silence = (
-            along(Search(graph, pdf_of).run(blocks, LOOP_BEAM, weights)) for graph in self.loops
-        )
+        loop, silence = (each.along_best_path(table) for each in self.loops)
         best = search.best_path()
         # One badly said word can push the right path out of the beam, and then nothing fits.
         if not best.complete or np.mean(loop - along(best)) >= LOST_SHORTFALL:
-            search = self.search(widening=1.6)
-            for block in blocks:
-                search.advance(block)
+            search = self.searched(table, widening=1.6)
             best = search.best_path()
         fit = Fit(along(best), loop, silence)
         if not best.complete:
@@ -74,9 +77,9 @@ class Ear:
         rivals, limit = islice(lattice.best_paths(weights), MOST_RIVALS), best.cost(weights)
         return [path for path in rivals if path.cost(weights) <= limit + RIVAL_BEAM], fit
 
-    def hearing(self, search: Search, blocks: list[Scores], start: float = 0) -> Hearing:
-        """Of a `search` that has advanced by `blocks`."""
-        (paths, fit), interpreter = self._rivals(search, blocks), self.interpreter
+    def hearing(self, search: Search, table: Floats, start: float = 0) -> Hearing:
+        """Of a `search` that has advanced by `table` (steps, pdfs)."""
+        (paths, fit), interpreter = self._rivals(search, table), self.interpreter
         sentences = [interpreter.sentence(path, start) for path in paths]
         meanings, best = list(map(interpreter.meaning, sentences)), sentences[0]
         evidence, is_name = None, best.slot == CONTACT
@@ -91,7 +94,8 @@ class Ear:
 
 class LiveRequest(GraphListener[Search]):
     def __init__(self, ear: Ear, decide: Callable[[Hearing | None], Call], start: float) -> None:
-        super().__init__(ear.search(), ear.interpreter.hmm, start)
+        super().__init__(ear.new_search(), ear.interpreter.hmm, start)
+        self.search.start(ear.tuning.beam, ear.tuning.first_pass)
         self._ear, self._decide, self._rows = ear, decide, list[Floats]()
 
     def advance(self, rows: Floats) -> None:
@@ -102,9 +106,7 @@ class LiveRequest(GraphListener[Search]):
         return self._ear.interpreter.sentence(self.search.leading_path(), self.start).words
 
     def _hearing(self) -> Hearing:
-        return self._ear.hearing(
-            self.search, [Scores.known(np.concatenate(self._rows))], self.start
-        )
+        return self._ear.hearing(self.search, np.concatenate(self._rows), self.start)
 
     def closed_result(self) -> Call | None:
         """A doubtful request may be the start of another, so only a match ends early.

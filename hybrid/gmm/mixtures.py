@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel, owners
+from hybrid.search.lanes import WIDTH
 from hybrid.search.scores import Scores
 
 BLOCK_FRAMES = 2000
-LANES = 32
-"""Rows are padded to a multiple of this, so that a dot product is whole vector instructions."""
 
 
 def padded_width(dim: int) -> int:
-    return -(-(2 * dim + 1) // LANES) * LANES
+    """Rows are padded to whole lanes."""
+    return -(-(2 * dim + 1) // WIDTH) * WIDTH
 
 
 @kernel

@@ -7,114 +7,98 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints, kernel
 from hybrid.gmm.mixtures import DiagGmm, expand
-from hybrid.search.scores import FAINTEST, fading_exp
+from hybrid.search.densities import log_density, room_for_terms
+from hybrid.search.lanes import WIDTH, above, load, lowest_bit, store
 
-RUN = 4
-"""The most frames that are scored together."""
 FAINT = 1e-3
 """A Gaussian with a smaller share of a frame is left out of the sums."""
 
 
-class _Mixtures(NamedTuple):
+class _Batches(NamedTuple):
+    """Aligned frames, to be taken pdf by pdf, as many at a time as there are lanes."""
+
     natural: Floats
     first_gaussian: Ints
-    expanded: Floats
-    """Room for a run of frames as [x, x², 1]."""
-    terms: Floats
-    """Room for their terms."""
+    frames: Floats
+    pdfs: Ints
+    order: Ints
+    columns: Floats
+    """(dim, WIDTH): the frames of the latest batch."""
+    shares: Floats
+    """(Gaussians of its pdf, WIDTH): their posteriors γ."""
+    log_likelihoods: Floats
 
     @classmethod
-    def of(cls, gmm: DiagGmm) -> "_Mixtures":
-        rooms = (np.zeros((RUN, n), "f4") for n in (gmm.natural.shape[1], gmm.largest_size))
-        return cls(gmm.natural, gmm.first_gaussian, *rooms)
+    def of(cls, gmm: DiagGmm, frames: Floats, pdfs: Ints) -> "_Batches":
+        narrow = pdfs.astype(np.min_scalar_type(-len(gmm.first_gaussian)))  # for a radix sort
+        order = np.argsort(narrow, kind="stable")[np.count_nonzero(pdfs < 0) :]
+        columns, shares = np.zeros((gmm.dim, WIDTH), np.float32), room_for_terms(gmm.largest_size)
+        rooms = columns, shares, np.empty(WIDTH, np.float32)
+        return cls(gmm.natural, gmm.first_gaussian, frames, pdfs, order, *rooms)
 
 
 @kernel
-def _find_terms(weights: Floats, inputs: Floats, terms: Floats) -> None:
-    """terms[k, m] = weights[m] · inputs[k], reading each weight once."""
-    x0, x1, x2, x3 = inputs[0], inputs[1], inputs[2], inputs[3]
-    for m in range(len(weights)):
-        a = b = c = d = np.float32(0)
-        for i in range(weights.shape[1]):
-            w = weights[m, i]
-            a, b, c, d = a + w * x0[i], b + w * x1[i], c + w * x2[i], d + w * x3[i]
-        terms[0, m], terms[1, m], terms[2, m], terms[3, m] = a, b, c, d
+def _next_batch(batches: _Batches, done: int) -> tuple[Ints, int, int]:
+    """Fills in its shares and log-likelihoods. Gives its frames and the range of its Gaussians."""
+    order, size = batches.order[done:], 0
+    pdf, columns, shares = batches.pdfs[order[0]], batches.columns, batches.shares
+    while size < min(WIDTH, len(order)) and batches.pdfs[order[size]] == pdf:
+        frame = batches.frames[order[size]]
+        for d in range(len(frame)):
+            columns[d, size] = frame[d]
+        size += 1
+    first, end = batches.first_gaussian[pdf], batches.first_gaussian[pdf + 1]
+    log_likelihoods, total = log_density(batches.natural[first:end], columns, 0, shares)
+    store(batches.log_likelihoods, 0, log_likelihoods)
+    scale = 1 / total
+    for m in range(end - first):
+        store(shares[m], 0, load(shares[m], 0) * scale)
+    return order[:size], first, end
 
 
 @kernel
-def _exponentiate(terms: Floats) -> tuple[np.float32, np.float32]:
-    """Turns log terms into terms relative to the largest. Gives their log-sum-exp and new sum."""
-    largest, total = terms[0], np.float32(0)
-    for m in range(len(terms)):
-        largest = terms[m] if terms[m] > largest else largest
-    for m in range(len(terms)):
-        terms[m] = fading_exp(max(terms[m] - largest, FAINTEST))
-        total += terms[m]
-    return largest + np.log(total), total
-
-
-@kernel
-def _score_run(mixtures: _Mixtures, frames: Floats, pdfs: Ints, t: int) -> tuple[int, int, int]:
-    """Finds the terms of up to RUN frames from `t` on that share a pdf.
-
-    Gives the number of frames, and the range of the pdf's Gaussians.
-    """
-    run = 1
-    while run < RUN and t + run < len(pdfs) and pdfs[t + run] == pdfs[t]:
-        run += 1
-    first, end = mixtures.first_gaussian[pdfs[t]], mixtures.first_gaussian[pdfs[t] + 1]
-    expand(frames[t : t + run], mixtures.expanded)
-    _find_terms(mixtures.natural[first:end], mixtures.expanded, mixtures.terms)
-    return run, first, end
+def _frames_sharing(batches: _Batches, m: int, size: int) -> int:
+    """As bits: those of the batch in which its Gaussian `m` has more than a faint share."""
+    return above(load(batches.shares[m], 0), FAINT) & ((1 << size) - 1)
 
 
 @kernel
 def _add_scaled(target: Floats, scale: float, source: Floats) -> None:
-    for d in range(len(target)):
-        target[d] += scale * source[d]
+    for d in range(0, len(target), WIDTH):
+        store(target, d, load(target, d) + scale * load(source, d))
 
 
 @kernel
 def _accumulate(
-    mixtures: _Mixtures,
-    frames: Floats,
-    pdfs: Ints,
-    weights: Floats,
-    summed: Floats,
-    moments: Floats,
+    batches: _Batches, weights: Floats, summed: Floats, expanded: Floats, moments: Floats
 ) -> float:
-    """With no rows in `summed`, it sums `frames`."""
-    t, log_likelihood = 0, 0.0
-    while t < len(frames):
-        if pdfs[t] < 0:
-            t += 1
-            continue
-        run, first, end = _score_run(mixtures, frames, pdfs, t)
-        expand(summed[t : t + run], mixtures.expanded)
-        for k in range(run):
-            terms = mixtures.terms[k, : end - first]
-            score, total = _exponentiate(terms)
-            log_likelihood += weights[t + k] * score
-            for m in range(len(terms)):
-                if terms[m] > FAINT * total:
-                    share = weights[t + k] * terms[m] / total
-                    _add_scaled(moments[first + m], share, mixtures.expanded[k])
-        t += run
+    done, log_likelihood = 0, 0.0
+    while done < len(batches.order):
+        times, first, end = _next_batch(batches, done)
+        for k, t in enumerate(times):
+            log_likelihood += weights[t] * batches.log_likelihoods[k]
+            expand(summed[t : t + 1], expanded[k:])
+        for m in range(end - first):
+            bits = _frames_sharing(batches, m, len(times))
+            while bits:
+                k, bits = lowest_bit(bits), bits & (bits - 1)
+                share = weights[times[k]] * batches.shares[m, k]
+                _add_scaled(moments[first + m], share, expanded[k])
+        done += len(times)
     return log_likelihood
 
 
 @kernel
-def _average_natural(mixtures: _Mixtures, frames: Floats, pdfs: Ints, rows: Floats) -> None:
-    t = 0
-    while t < len(frames):
-        run, first, end = _score_run(mixtures, frames, pdfs, t)
-        for k in range(run):
-            terms = mixtures.terms[k, : end - first]
-            _, total = _exponentiate(terms)
-            for m in range(len(terms)):
-                if terms[m] > FAINT * total:
-                    _add_scaled(rows[t + k], terms[m] / total, mixtures.natural[first + m])
-        t += run
+def _average_natural(batches: _Batches, rows: Floats) -> None:
+    done = 0
+    while done < len(batches.order):
+        times, first, end = _next_batch(batches, done)
+        for m in range(end - first):
+            bits = _frames_sharing(batches, m, len(times))
+            while bits:
+                k, bits = lowest_bit(bits), bits & (bits - 1)
+                _add_scaled(rows[times[k]], batches.shares[m, k], batches.natural[first + m])
+        done += len(times)
 
 
 @dataclass(frozen=True)
@@ -149,15 +133,13 @@ def accumulate(
     Each frame counts by its entry in `weights`. Given `summed`, the posteriors still come from
     `frames`, but the sums are of these.
     """
-    moments = np.zeros_like(gmm.natural)
-    summed = frames[:0] if summed is None else summed
-    return GmmStats(
-        moments, gmm.dim, _accumulate(_Mixtures.of(gmm), frames, pdfs, weights, summed, moments)
-    )
+    moments, room = np.zeros_like(gmm.natural), np.zeros((WIDTH, gmm.natural.shape[1]), np.float32)
+    batches, summed = _Batches.of(gmm, frames, pdfs), frames if summed is None else summed
+    return GmmStats(moments, gmm.dim, _accumulate(batches, weights, summed, room, moments))
 
 
 def expected_parameters(gmm: DiagGmm, frames: Floats, pdfs: Ints) -> tuple[Floats, Floats]:
     """For each frame, Σ γ μ/σ² and Σ γ 1/σ², each (frames, dim)."""
     rows = np.zeros((len(frames), gmm.natural.shape[1]), np.float32)
-    _average_natural(_Mixtures.of(gmm), frames, pdfs, rows)
+    _average_natural(_Batches.of(gmm, frames, pdfs), rows)
     return rows[:, : gmm.dim], -2 * rows[:, gmm.dim : 2 * gmm.dim]

@@ -97,12 +97,15 @@ def phone_bigram(hmm: Hmm, costs: Floats) -> Fst:
     return add_self_loops(Fst.from_arcs(0, final, sources, np.concatenate([states, steps])))
 
 
-def phone_loop(hmm: Hmm, only: int | None = None) -> Fst:
-    """Any phones in any order, each state with any of its pdfs: a rival that fits all speech."""
-    pdfs = hmm.tree.leaves
-    pdfs = pdfs[hmm.phone_of_pdf[pdfs] == only] if only else pdfs
+def loop_junctions(hmm: Hmm, pdfs: Ints) -> tuple[Ints, Ints]:
+    """Where their states start and end in a loop of phones: at a root, or between phones at 0."""
     roots = hmm.tree.root_of_pdf[pdfs]
-    entered = np.where(np.isin(roots, hmm.first_root), 0, roots)
-    left = np.where(np.isin(roots + 1, hmm.first_root), 0, roots + 1)
-    arcs = make_arcs(1 + pdfs * IDS_PER_PDF, EPSILON, 0, left)
-    return add_self_loops(Fst.from_arcs(0, np.zeros(hmm.first_root[-1]), entered, arcs))
+    starts, ends = (np.where(np.isin(at, hmm.first_root), 0, at) for at in (roots, roots + 1))
+    return starts, ends
+
+
+def phone_loop(hmm: Hmm) -> Fst:
+    """Any phones in any order, each state with any of its pdfs: a rival that fits all speech."""
+    starts, ends = loop_junctions(hmm, pdfs := hmm.tree.leaves)
+    arcs = make_arcs(1 + pdfs * IDS_PER_PDF, EPSILON, 0, ends)
+    return add_self_loops(Fst.from_arcs(0, np.zeros(hmm.first_root[-1]), starts, arcs))

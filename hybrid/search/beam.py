@@ -8,14 +8,7 @@ import numpy as np
 from hybrid.arrays import Floats, Ints, Records
 from hybrid.graph.fst import EPSILON, Fst
 from hybrid.search.links import LINK, StateLattice
-from hybrid.search.passing import (
-    HISTOGRAM_BINS,
-    Graph,
-    Memory,
-    Rules,
-    follow_epsilons,
-    pass_tokens,
-)
+from hybrid.search.passing import Graph, Memory, Rules, close_frame, pass_tokens
 from hybrid.search.scores import Scores
 from hybrid.search.tokens import NONE, TOKEN, count_frames, sweep, trace_back
 from hybrid.settings import BeamOptions
@@ -55,21 +48,18 @@ class Search:
     """One search at a time over one graph: `start`, `advance` by each block, then `best_path`."""
 
     def __init__(
-        self, fst: Fst, pdf_of: Ints, lattice_beam: float = 0, min_active: int = 0
+        self, fst: Fst, pdf_of: Ints, lattice_beam: float = 0, min_active: int = 0, room: int = 1
     ) -> None:
         """`state_lattice` will hold the paths that cost up to `lattice_beam` more than the best.
 
-        The beam widens where it would hold under `min_active` tokens.
+        The beam widens where it would hold under `min_active` tokens. With more `room`, as a
+        multiple of the usual, it stops less often to sweep out dead ends.
         """
         self._fst, self._lattice_beam, self._min_active = fst, float(lattice_beam), min_active
         self._graph = Graph(fst.first_arc, fst.first_emitting, fst.arcs, pdf_of)
-        self._memory = Memory(
-            *self._arrays(INITIAL_TOKENS),
-            np.zeros(1, np.int32),
-            INITIAL_TOKENS,
-            np.zeros(fst.num_states, np.int32),
-            np.empty(HISTOGRAM_BINS + 1, np.int32),
-        )
+        states, limit = fst.num_states, room * INITIAL_TOKENS
+        rooms = np.zeros(states, np.int32), np.empty(states, "f4"), np.empty(states + 1, np.int32)
+        self._memory = Memory(*self._arrays(limit), limit, *rooms)
 
     def _arrays(self, limit: int) -> tuple[Records, Records]:
         """Of tokens and of losers. What is never written takes no memory."""
@@ -78,23 +68,24 @@ class Search:
 
     def start(self, options: BeamOptions, weights: Weights, state: int | None = None) -> None:
         self._rules = Rules(
-            options.beam * max(1.0, BEAM_LM_WEIGHT / weights.lm_weight),
+            float(options.beam) * max(1.0, BEAM_LM_WEIGHT / weights.lm_weight),
             self._min_active,
             options.max_active,
-            1 / weights.lm_weight,
-            float(weights.word_penalty),
-            self._lattice_beam,
+            np.float32(1 / weights.lm_weight),
+            np.float32(weights.word_penalty),
+            np.float32(self._lattice_beam),
         )
         first, memory = self._fst.start if state is None else state, self._memory
         memory.tokens[0] = first, 0, NONE, NONE, 0, NONE
-        self._begin = memory.newest[first] = memory.lost[0] = 0
-        self._end = follow_epsilons(self._graph, memory, self._rules, 0, 1, np.inf)
+        self._begin, memory.taken[first], no_cutoff = 0, 1, np.float32(np.inf)
+        self._end, self._lost = close_frame(self._graph, memory, self._rules, 0, 1, 0, no_cutoff)
 
     def advance(self, scores: Scores) -> None:
         t = 0
         while True:
-            t, self._begin, self._end = pass_tokens(
-                self._graph, self._memory, self._rules, scores, t, self._begin, self._end
+            given = self._graph, self._memory, self._rules, scores
+            t, self._begin, self._end, self._lost = pass_tokens(
+                *given, t, self._begin, self._end, self._lost
             )
             if t == scores.frames or self._begin == self._end:
                 return
@@ -113,13 +104,13 @@ class Search:
         return self.best_path()
 
     def _written(self) -> tuple[Records, Records]:
-        return self._memory.tokens[: self._end], self._memory.losers[: self._memory.lost[0]]
+        return self._memory.tokens[: self._end], self._memory.losers[: self._lost]
 
     def _make_room(self) -> None:
         """Sweeps out the dead ends, and takes more memory if that frees too little."""
         active, memory = self._end - self._begin, self._memory
         tokens, losers = sweep(*self._written(), np.zeros(active), self._lattice_beam)
-        self._begin, self._end, memory.lost[0] = len(tokens) - active, len(tokens), len(losers)
+        self._begin, self._end, self._lost = len(tokens) - active, len(tokens), len(losers)
         if (limit := 8 * max(len(tokens), len(losers))) > memory.limit:
             more_tokens, more_losers = self._arrays(2 * limit)
             self._memory = memory._replace(tokens=more_tokens, losers=more_losers, limit=2 * limit)

@@ -1,4 +1,4 @@
-"""`Lanes`: sixteen floats that a kernel holds in vector registers, with +, - and *.
+"""`Lanes`: sixteen floats that a kernel holds in vector registers, with +, -, * and /.
 
 numba vectorises only a whole innermost loop, so by itself it cannot keep such sums across a loop.
 """
@@ -52,24 +52,51 @@ def _overload(instruction: str, *operators: Any) -> None:
 _overload("fadd", operator.add, operator.iadd)
 _overload("fsub", operator.sub)
 _overload("fmul", operator.mul, operator.imul)
+_overload("fdiv", operator.truediv)
 zeros = intrinsic(lambda _: (LANES(), lambda *_: _VECTOR(None)))
 larger = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def root(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name, kind = f"llvm.sqrt.v{WIDTH}f32", ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(builder.module.declare_intrinsic(name, fnty=kind), values)
+
+    return LANES(LANES), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def above(_: Any, value: Any, limit: Any) -> Any:
+    """An integer, whose bit k is set if lane k is above the limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.fcmp_ordered(">", values[0], _as_vector(context, builder, limit, values[1]))
+        return builder.zext(builder.bitcast(bits, ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(LANES, limit), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its number. Some bit must be set."""
+    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
+def _place(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [values[1]])
+    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, array: Any, row: Any) -> Any:
-    """From a contiguous float32 array (rows, WIDTH)."""
-    return LANES(array, types.intp), lambda *given: given[1].load(_row(*given), align=4)
+def load(_: Any, row: Any, start: Any) -> Any:
+    """From a contiguous row of float32."""
+    return LANES(row, types.intp), lambda *given: given[1].load(_place(*given), align=4)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+def store(_: Any, row: Any, start: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row(context, builder, signature, values), align=4)
+        builder.store(values[2], _place(context, builder, signature, values), align=4)
 
-    return types.void(array, types.intp, LANES), generate
+    return types.void(row, types.intp, LANES), generate

@@ -7,7 +7,7 @@ import numpy as np
 
 from hybrid.arrays import Floats, Ints, Records, kernel
 from hybrid.graph.fst import EPSILON
-from hybrid.search.scores import Scores, table_row, work_out
+from hybrid.search.scores import Scores, log_likelihood
 
 LINK = np.dtype(
     [(name, "i4") for name in ("source", "target", "frame", "input", "output")]
@@ -18,15 +18,9 @@ LINK = np.dtype(
 
 @kernel
 def _rescore(links: Records, scores: Scores, start: int, pdf_of: Ints) -> None:
-    n = 0
-    for t in range(scores.frames):
-        known = scores.table[table_row(scores, t)]
-        while n < len(links) and links[n].frame <= start + t:
-            link, n = links[n], n + 1
-            if link.frame == start + t and link.input != EPSILON:
-                if np.isnan(known[pdf_of[link.input]]):
-                    work_out(scores, t, pdf_of[link.input])
-                link.log_likelihood = known[pdf_of[link.input]]
+    for link in links:
+        if start <= link.frame < start + scores.frames and link.input != EPSILON:
+            link.log_likelihood = log_likelihood(scores, link.frame - start, pdf_of[link.input])
 
 
 @kernel

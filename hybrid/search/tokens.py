@@ -4,6 +4,8 @@ A token points back at the token it came from. Where paths meet in a state, thos
 can be kept for a lattice. They are records of the same kind, in a chain that hangs on the winner.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hybrid.arrays import Floats, Ints, Records, kernel
@@ -20,6 +22,14 @@ TOKEN = np.dtype(
     ]
 )
 NONE = -1
+
+
+@kernel
+def copy(source: Any, target: Any) -> None:
+    """Assigning a whole record would move it byte by byte."""
+    target.state, target.cost, target.arc = source.state, source.cost, source.arc
+    target.previous, target.log_likelihood = source.previous, source.log_likelihood
+    target.loser = source.loser
 
 
 @kernel
@@ -52,7 +62,8 @@ def _compact(
     for i in range(len(tokens)):
         moved_to[i] = NONE
         if excess[i] <= beam:
-            moved_to[i], winners[kept], excess[kept] = kept, tokens[i], excess[i]
+            copy(tokens[i], winners[kept])
+            moved_to[i], excess[kept] = kept, excess[i]
             kept += 1
     for i in range(kept):
         way = winner = winners[i]
@@ -62,7 +73,8 @@ def _compact(
         while n != NONE:
             is_close = excess[i] + (losers[n].cost - winner.cost) <= beam
             if is_close and moved_to[losers[n].previous] != NONE:
-                spared[lost], way.loser = losers[n], lost
+                copy(losers[n], spared[lost])
+                way.loser = lost
                 way, lost = spared[lost], lost + 1
                 way.state, way.previous, way.loser = i, moved_to[way.previous], NONE
             n = losers[n].loser

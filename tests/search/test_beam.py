@@ -61,8 +61,8 @@ def test_a_path_that_cannot_end_is_incomplete(frames, aligned):
     assert (path.complete, len(path.alignment)) == (False, aligned)
 
 
-@pytest.mark.parametrize("remember", [False, True])
-def test_scores_on_demand_equal_the_textbook_densities(remember):
+@pytest.mark.parametrize("at_once", [False, True])
+def test_scores_on_demand_equal_the_textbook_densities(at_once):
     from scipy.special import logsumexp
     from scipy.stats import norm
 
@@ -74,7 +74,7 @@ def test_scores_on_demand_equal_the_textbook_densities(remember):
     densities = norm.logpdf(frames[:, None, None], means, np.sqrt(variances)).sum(axis=-1)
     table, fst = logsumexp(densities + np.log(weights), axis=-1), random_graph(rng)
 
-    blocks = [block.remembering() if remember else block for block in gmm.scores(frames)]
+    blocks = [Scores.known(b.whole_table()) if at_once else b for b in gmm.scores(frames)]
     path = Search(fst, PDF_OF).run(blocks, NO_PRUNING, Weights(1))
 
     assert path.cost(Weights(1)) == pytest.approx(

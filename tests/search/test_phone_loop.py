@@ -4,6 +4,7 @@ import pytest
 from hybrid.graph.hmms import phone_loop
 from hybrid.hmm.phones import MARKED_SILENCE, mark
 from hybrid.search.beam import Search, Weights
+from hybrid.search.loop import PhoneLoop
 from hybrid.search.scores import Scores
 from tests.oracles import tree_pdf
 from tests.search.test_beam import NO_PRUNING
@@ -53,3 +54,15 @@ def test_the_phone_loop_is_viterbi_over_any_phones(seed):
 
     assert (path.complete, len(path.words), path.graph_cost) == (True, 0, 0)
     assert path.log_likelihood == pytest.approx(best.max(), abs=0.01)
+    along = PhoneLoop.of(hmm).along_best_path(table.astype("f4"))
+    assert along == pytest.approx(table[np.arange(40), hmm.pdf_of[path.alignment]], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_loop_on_arrays_follows_pairs_of_pdfs_as_the_graph_does(seed):
+    rng = np.random.default_rng(seed)
+    hmm = random_hmm(rng, context=seed % 2).at_step(3)
+    table = 5 * rng.standard_normal((1 + 20 * seed, hmm.num_pdfs), "f4")
+    path = Search(phone_loop(hmm), hmm.pdf_of).run([Scores.known(table)], NO_PRUNING, Weights(1))
+    expected = table[np.arange(len(table)), hmm.pdf_of[path.alignment]]
+    assert PhoneLoop.of(hmm).along_best_path(table).tolist() == expected.tolist()
