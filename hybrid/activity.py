@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
+from hybrid.audio import resample
+from hybrid.features.live import FbankStream
 from hybrid.features.spectral import FRAME_SECONDS, fbank
 from hybrid.model import SHIPPED
 from hybrid.settings import FeatureOptions
@@ -42,8 +44,6 @@ def _log_odds(table: Floats) -> Floats:
 
 def speech_scores(samples: Floats, rate: int, detector: Detector = "network") -> Floats:
     """(frames,): above zero in speech."""
-    from hybrid.audio import resample
-
     frames = fbank(resample(samples, rate, RATE), FEATURES)
     if not len(frames):
         return frames[:, 0]
@@ -66,9 +66,6 @@ def speech_spans(scores: Floats) -> Ints:
 
 def has_speech(samples: Floats, rate: int) -> bool:
     """Whether `speech_scores` has any span. It listens no further than the first."""
-    from hybrid.audio import resample
-    from hybrid.features.live import FbankStream
-
     bands, network, scores = FbankStream(FEATURES, RATE), _network().stream(), np.empty(0)
     samples = resample(samples, rate, RATE)
     for end in range(GLANCE, len(samples) + GLANCE, GLANCE):

@@ -92,7 +92,7 @@ class Adapter:
         weights = np.array([np.mean(own) for own in rarities.values()])
         repeats = np.clip(REPEATS * weights / weights.mean(), 1, 3 * REPEATS).round().astype(int)
         drawn = np.repeat(list(rarities), repeats).tolist()
-        speech = Utterances.join([fbank[index] for index in drawn], [0] * len(drawn))
+        speech = Utterances.join([fbank[index] for index in drawn])
         alignment = np.concatenate([alignments[index] for index in drawn])
         return LabelledSpeech(speech, self.model.extractor.options, alignment, self.hmm)
 
@@ -122,7 +122,7 @@ class Adapter:
         parts = [part for file in files for _, part in self.recognizer.pieces(file, channel)]
         if not (frames := [part[index] for part in parts for index in range(len(part))]):
             raise HybridError("there is no speech to learn from")
-        if not (speech := self.labelled(Utterances.join(frames, [0] * len(frames)))):
+        if not (speech := self.labelled(Utterances.join(frames))):
             raise HybridError(
                 f"under {FEWEST_SECONDS} s of words were recognised with confidence; add recordings"
             )

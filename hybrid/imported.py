@@ -73,7 +73,7 @@ class KaldiDecoder:
                 for speaker in range(speakers):
                     indices = np.flatnonzero(features.speakers == speaker).tolist()
                     own = [features[index] for index in indices]
-                    final += self._adapted_pass(gmm, Utterances.join(own, [0] * len(own)))
+                    final += self._adapted_pass(gmm, Utterances.join(own))
                     advance()
             yield final
 

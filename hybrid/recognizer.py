@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hybrid.activity import Detector, utterances
 from hybrid.arrays import Floats
+from hybrid.audio import read_blocks
 from hybrid.combination import Blend, Combination, language_models, own_ngrams, stored_blend
 from hybrid.decoder import Decoded, Decoder, lattice_of
 from hybrid.errors import HybridError
@@ -41,8 +42,6 @@ def _batches(
     audio: Path, channel: int | None, detector: Detector
 ) -> Iterator[tuple[list[float], list[Floats], int]]:
     """The starts, the samples and the rate of the utterances in a file, some at a time."""
-    from hybrid.audio import read_blocks  # slow to load, and the recipe's stages do without
-
     blocks, rate = read_blocks(audio, channel)
     pieces = utterances(blocks, rate, detector)
     while batch := list(islice(pieces, UTTERANCES_AT_ONCE)):
@@ -51,7 +50,7 @@ def _batches(
 
 def _features(decoder: Decoder, sounds: list[Floats], rate: int) -> Utterances:
     features = [decoder.model.extractor.of_samples(samples, rate) for samples in sounds]
-    return Utterances.join(features, [0] * len(features))
+    return Utterances.join(features)
 
 
 def _by_kind(paths: Sequence[str | Path]) -> dict[bool, Path]:

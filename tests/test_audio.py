@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hybrid import audio
 from hybrid.audio import read_audio
+from hybrid.audio.channels import _mention_mixing
 from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor, _mention_upsampling
 from hybrid.settings import FeatureOptions
@@ -50,7 +50,7 @@ def test_up_sampling_is_mentioned_once(tmp_path, capsys):
 
 @pytest.mark.parametrize("gains", [(1, 1), (1, -1), (1, 0), (0, 1), (0, 1, -1, 1, 0, 0)])
 def test_one_sound_in_several_channels_is_that_sound(tmp_path, gains, capsys):
-    audio._mention_mixing.cache_clear()
+    _mention_mixing.cache_clear()
     hiss = np.random.default_rng(1).normal(0, 1e-4, (len(VOICE), len(gains)))
     path = write_wav(tmp_path / "a.wav", np.outer(VOICE, gains) + hiss)
     np.testing.assert_allclose(read_audio(path)[0], VOICE, atol=1e-3)
@@ -58,7 +58,7 @@ def test_one_sound_in_several_channels_is_that_sound(tmp_path, gains, capsys):
 
 
 def test_a_channel_that_starts_late_is_heard_and_mixing_is_mentioned_once(tmp_path, capsys):
-    audio._mention_mixing.cache_clear()
+    _mention_mixing.cache_clear()
     call = np.zeros((1_200_000, 2))
     call[: len(VOICE), 0] = call[-len(VOICE) :, 1] = VOICE
     for name in ("a.wav", "b.wav"):

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from hybrid import audio
 from hybrid.audio import read_audio, resample
 from hybrid.errors import HybridError
 from tests.support import SHARED, needs_shared, write, write_wav
@@ -219,7 +218,7 @@ def test_a_playlist_is_not_followed(tmp_path):
 def test_length_has_a_limit(read, monkeypatch):
     with pytest.raises(HybridError, match="over 24 hours"):
         read(sphere(SHORTS.tobytes()).replace(b"-i 24000\n", b"-i 700000000\n"))
-    monkeypatch.setattr(audio, "MOST_HOURS", 1 / 3600)
+    monkeypatch.setattr("hybrid.audio.samples.MOST_HOURS", 1 / 3600)
     with pytest.raises(HybridError, match="it lasts over"):
         read(wav(SHORTS.tobytes()))
 

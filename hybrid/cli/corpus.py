@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from hybrid.cli.recipe import overrides
+from hybrid.cli.flags import overrides
 from hybrid.console import say, warn
 from hybrid.recipe.config import corpus_config
 from hybrid.validation.corpus import ReadCorpus, read_speech

@@ -1,6 +1,6 @@
 """The kinds of value that flags take, and the groups of flags that commands share."""
 
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -135,3 +135,13 @@ def server(add: Add) -> None:
     add("--max-calls", **_setting("calls", "N", at_once, type=positive))
     add("--max-seconds", **_setting("seconds", "S", "of a call (default: 600)", type=positive))
     add("--idle-seconds", type=positive, metavar="S", help="without a message (default: 60)")
+
+
+def overrides(arguments: Namespace) -> dict[str, Any]:
+    """The settings that flags such as `--language` stand for, nested as in a config."""
+    table: dict[str, Any] = {}
+    for name, value in vars(arguments).items():
+        section, dot, key = name.partition(".")
+        if dot and value is not None:
+            table.setdefault(section, {})[key] = dict(value) if key == "columns" else value
+    return table

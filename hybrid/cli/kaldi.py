@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from hybrid.cli.flags import overrides
 from hybrid.console import say
 
 
@@ -20,7 +21,6 @@ def export_kaldi(arguments: Namespace) -> None:
 
 
 def decode(arguments: Namespace) -> None:
-    from hybrid.cli.recipe import overrides
     from hybrid.kaldi.decoding import Wanted, decode_sets
     from hybrid.kaldi.sets import heard_sets
     from hybrid.recipe.config import corpus_config

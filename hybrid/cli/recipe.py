@@ -5,24 +5,14 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from hybrid.cli.flags import overrides
 from hybrid.console import say
 from hybrid.errors import HybridError
 from hybrid.recipe.config import FLAGS, Source, read_source
 from hybrid.recipe.stages import DATA, Run, open_run, recorded_corpus, recorded_sources
 
 _IN_TEAM = "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
-
-
-def overrides(arguments: Namespace) -> dict[str, Any]:
-    """The settings that flags such as `--language` stand for, nested as in a config."""
-    table: dict[str, Any] = {}
-    for name, value in vars(arguments).items():
-        section, dot, key = name.partition(".")
-        if dot and value is not None:
-            table.setdefault(section, {})[key] = dict(value) if key == "columns" else value
-    return table
 
 
 def _open(arguments: Namespace, first_stage: str | None) -> Run:

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from hybrid.arrays import Floats
+from hybrid.audio import read_blocks
 from hybrid.corpus.utterance import Clip
 from hybrid.errors import HybridError
 from hybrid.parallel import map_with_progress
@@ -51,8 +52,6 @@ class _Reader:
 
     def cut(self, clip: Clip) -> tuple[Floats, int]:
         """Its samples and their rate."""
-        from hybrid.audio import read_blocks
-
         if not clip.file:
             raise HybridError("there is no audio for this transcript")
         if self._blocks is None:

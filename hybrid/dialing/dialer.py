@@ -95,7 +95,7 @@ class Dialer:
         if not has_speech(samples, rate):
             return None
         acoustic, frames = self.model.acoustic, self.model.extractor.of_samples(samples, rate)
-        blocks = acoustic.scores(acoustic.prepare(Utterances.join([frames], [0]))[0])
+        blocks = acoustic.scores(acoustic.prepare(Utterances.join([frames]))[0])
         table = np.concatenate([block.whole_table() for block in blocks])
         return self._ear.hearing(self._ear.searched(table), table)
 

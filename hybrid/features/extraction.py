@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hybrid.arrays import Floats
+from hybrid.audio import read_audio, resample
 from hybrid.console import warn
 from hybrid.features.spectral import fbank, log_energy, mfcc
 from hybrid.settings import FeatureOptions
@@ -54,8 +55,6 @@ class Extractor:
         return _compressed(frames) if self.compressed and len(frames) else frames
 
     def of_samples(self, samples: Floats, rate: int) -> Floats:
-        from hybrid.audio import resample
-
         wanted = self.options.sample_rate
         assert wanted is not None
         if rate < wanted:
@@ -63,6 +62,4 @@ class Extractor:
         return self.compute(resample(samples, rate, wanted))
 
     def read(self, audio: Path) -> Floats:
-        from hybrid.audio import read_audio
-
         return self.of_samples(*read_audio(audio))

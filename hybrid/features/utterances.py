@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hybrid.arrays import Floats, Ints, bounds_of, ranks
 from hybrid.parallel import has_cluster, map_shards
@@ -47,9 +48,9 @@ class Utterances:
     """(utterances,): counted from 0, in ascending order."""
 
     @classmethod
-    def join(cls, utterances: Sequence[Floats], speakers: Sequence[int]) -> "Utterances":
+    def join(cls, utterances: Sequence[Floats], speakers: ArrayLike = 0) -> "Utterances":
         bounds = bounds_of([len(frames) for frames in utterances])
-        return cls(np.concatenate(utterances), bounds, np.array(speakers))
+        return cls(np.concatenate(utterances), bounds, np.full(len(utterances), speakers))
 
     @classmethod
     def made_by(

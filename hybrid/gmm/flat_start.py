@@ -1,6 +1,7 @@
 """The first alignment, made without a model."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -17,12 +18,12 @@ LOUD = 0.3
 
 def _spread(ids: Ints, frames: int) -> Ints:
     """Gives each state an equal share of the frames."""
-    place = np.arange(frames) * len(ids) // frames
-    return ids[place] + STAY * (np.diff(place, prepend=-1) == 0)
+    place = np.arange(-1, frames) * len(ids) // frames
+    return ids[place[1:]] + STAY * (place[1:] == place[:-1])
 
 
 def _speech_span(energy: Floats, margin: int) -> tuple[int, int]:
-    quiet, peak = np.percentile(energy, [5, 95])
+    quiet, peak = np.sort(energy)[[len(energy) // 20, -1 - len(energy) // 20]]
     loud = np.flatnonzero(energy >= quiet + LOUD * (peak - quiet))
     return max(loud[0], margin), min(loud[-1] + 1, len(energy) - margin)
 
@@ -45,11 +46,11 @@ def equal_alignment(
     """Gives the quiet ends of each utterance to silence, and spreads its words evenly between."""
     silence = _states(hmm, [MARKED_SILENCE])
     alignment = np.zeros(len(mfcc.frames), np.int32)
+    states_of = cache(lambda word: _states(hmm, pronouncer.likeliest(word)))
     for index, tokens in enumerate(transcripts):
         if tokens is None:
             continue
-        likeliest = map(pronouncer.likeliest, usual_words(tokens))
-        speech = _states(hmm, [phone for said in likeliest for phone in said] or [MARKED_SILENCE])
+        speech = np.concatenate([*map(states_of, usual_words(tokens))] or [silence])
         energy, margin = mfcc[index][:, 0], len(silence)
         frames = len(energy)
         if frames >= len(speech) + 2 * margin:

@@ -1,6 +1,5 @@
 """Sets of utterances as Kaldi data directories, and their alignments as archives."""
 
-import wave
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
-from hybrid.audio import pcm_of, resample
+from hybrid.audio import pcm_of, resample, wav
 from hybrid.console import warn
 from hybrid.corpus.clips import map_clips
 from hybrid.corpus.utterance import Utterance
@@ -107,7 +106,6 @@ def _write_audio(utterances: list[Utterance], folder: Folder, rate: int) -> list
             if isinstance(data, HybridError):
                 raise data
             files.append(folder.final / f"{len(files) + 1:06}.wav")
-            with wave.open(str(folder.draft / files[-1].name), "wb") as file:
-                file.setparams((1, 2, rate, 0, "NONE", ""))
-                file.writeframes(data)
+            with (folder.draft / files[-1].name).open("wb") as file:
+                wav.write(file, data, rate)
     return files

@@ -23,7 +23,7 @@ PARTS = 4
 
 
 def _some(features: Utterances, indices: Ints) -> Utterances:
-    return Utterances.join([features[index] for index in indices], [0] * len(indices))
+    return Utterances.join([features[index] for index in indices])
 
 
 def _errors_by_iteration(

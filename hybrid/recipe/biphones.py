@@ -13,8 +13,8 @@ from hybrid.graph.walks import random_inputs
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.tying import converted, tie_states
 from hybrid.nnet.examples import LabelledSpeech
-from hybrid.recipe.experiment import Draft
-from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, load_features
+from hybrid.recipe.experiment import TRAINING_STATE, Draft
+from hybrid.recipe.features import TRAIN_MFCC, load_features
 from hybrid.recipe.stages import Run
 from hybrid.settings import GmmOptions, NetworkOptions
 

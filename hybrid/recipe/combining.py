@@ -15,8 +15,8 @@ from hybrid.model import FORMAT_VERSION, MEMBERS, member_folders, read_manifest
 from hybrid.parallel import map_shards, map_with_progress
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import SEARCH_CODE, last_pass, oracle_wer, wer_line, write_hypotheses
-from hybrid.recipe.experiment import Draft
-from hybrid.recipe.language_models import RECIPE_ONLY, digest, link_folder, store_ngrams
+from hybrid.recipe.experiment import RECIPE_ONLY, Draft, link_folder
+from hybrid.recipe.language_models import digest, store_ngrams
 from hybrid.recipe.stages import Run
 from hybrid.report.wer import Errors
 from hybrid.search.lattice import Lattices

@@ -26,6 +26,9 @@ from hybrid.recipe.locking import exclusive
 
 STAMP = "step.json"
 CHECKPOINT = "checkpoint.npz"
+TRAINING_STATE = "training.npz"
+RECIPE_ONLY = "biphones*", "HCLG.fst", "decode_*", "phone_*", "adapt_*", TRAINING_STATE
+"""What a model can do without, inside the folder of another."""
 CURVE, COSTS = "curve.json", "costs.json"
 
 
@@ -101,12 +104,18 @@ def _tidy(folder: Path) -> None:
     storage.remove_drafts(folder)
 
 
-def link_or_copy(source: str, target: str) -> None:
+def _link_or_copy(source: str, target: str) -> None:
     """No file of a step is ever changed in place, so a link is as good as a copy."""
     try:
         os.link(source, target)
     except OSError:
         shutil.copy2(source, target)
+
+
+def link_folder(source: Path, target: Path, *left_out: str) -> None:
+    """From a step's folder, whose files never change."""
+    skip = shutil.ignore_patterns(STAMP, "*.partial", ".*", *left_out)
+    shutil.copytree(source, target, ignore=skip, copy_function=_link_or_copy, dirs_exist_ok=True)
 
 
 class Experiment:
@@ -173,7 +182,7 @@ class Experiment:
         )
         if twin := next(twins, None):
             shutil.rmtree(draft.folder)
-            shutil.copytree(twin, draft.folder, copy_function=link_or_copy)
+            shutil.copytree(twin, draft.folder, copy_function=_link_or_copy)
             summary = None
         else:
             with draft.watching_memory():

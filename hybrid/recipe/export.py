@@ -10,14 +10,8 @@ from hybrid.kaldi.folders import new_folder
 from hybrid.kaldi.frontend import mfcc_config_lines
 from hybrid.model import Model
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Experiment
-from hybrid.recipe.features import (
-    TRAIN_MFCC,
-    TRAINING_STATE,
-    extractor_of,
-    load_features,
-    step_name,
-)
+from hybrid.recipe.experiment import TRAINING_STATE, Experiment
+from hybrid.recipe.features import TRAIN_MFCC, extractor_of, load_features, step_name
 from hybrid.recipe.gmm import METHODS
 from hybrid.textfile import write_lines
 

@@ -19,7 +19,6 @@ from hybrid.settings import FeatureOptions
 from hybrid.speech import extract_into
 
 TRAIN_MFCC = "features/mfcc_train"
-TRAINING_STATE = "training.npz"
 RATE_SAMPLE = 15
 """Files read to choose the sample rate."""
 
@@ -62,7 +61,7 @@ def make_features(exp: Experiment, extractor: Extractor, name: str) -> str:
         build,
         needs=[f"data/{name}"],
         settings=settings,
-        code=["features/*", "speech", "audio", "wav", "corpus/clips", "arrays"],
+        code=["features/*", "speech", "audio/*", "corpus/clips", "arrays"],
     )
     return step
 

@@ -17,8 +17,8 @@ from hybrid.hmm.phones import FIRST_SPEECH_PHONE, GARBAGE, SILENCE
 from hybrid.model import write_manifest
 from hybrid.recipe import prepared
 from hybrid.recipe.decoding import decode_system
-from hybrid.recipe.experiment import COSTS, Draft
-from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, extractor_of, load_features
+from hybrid.recipe.experiment import COSTS, TRAINING_STATE, Draft
+from hybrid.recipe.features import TRAIN_MFCC, extractor_of, load_features
 from hybrid.recipe.graph import load_pronouncer, make_graph
 from hybrid.recipe.misfits import fitting_transcripts, list_misfits, stop_if_many
 from hybrid.recipe.stages import Run

@@ -15,8 +15,8 @@ from hybrid.hmm.model import Hmm
 from hybrid.lang.arpa import read_arpa
 from hybrid.lang.lexicon import Lexicon, lexicon_lines, read_lexicon
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Draft
-from hybrid.recipe.features import TRAIN_MFCC, TRAINING_STATE, load_features
+from hybrid.recipe.experiment import TRAINING_STATE, Draft
+from hybrid.recipe.features import TRAIN_MFCC, load_features
 from hybrid.recipe.stages import Run
 from hybrid.textfile import numbered_lines, write_lines
 

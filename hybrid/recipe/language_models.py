@@ -1,25 +1,15 @@
 """The steps that put language models into model folders, for rescoring."""
 
-import shutil
 from collections.abc import Iterable
 from hashlib import file_digest, sha256
 from pathlib import Path
 
 from hybrid import storage
 from hybrid.lm.loading import NGRAMS, load_ngrams, save_ngrams
-from hybrid.recipe.experiment import STAMP, Draft, link_or_copy
-from hybrid.recipe.features import TRAINING_STATE
+from hybrid.recipe.experiment import Draft, link_folder
 from hybrid.recipe.stages import Run
 
-RECIPE_ONLY = "biphones*", "HCLG.fst", "decode_*", "phone_*", "adapt_*", TRAINING_STATE
-"""What a model can do without, inside the folder of another."""
 _CODE = ["lang/arpa", "lang/ngrams", "lm/loading"]
-
-
-def link_folder(source: Path, target: Path, *left_out: str) -> None:
-    """From a step's folder, whose files never change."""
-    skip = shutil.ignore_patterns(STAMP, "*.partial", ".*", *left_out)
-    shutil.copytree(source, target, ignore=skip, copy_function=link_or_copy, dirs_exist_ok=True)
 
 
 def digest(path: Path) -> str:

@@ -17,16 +17,9 @@ from hybrid.nnet.examples import Examples, LabelledSpeech
 from hybrid.nnet.transcribed import Transcribed
 from hybrid.recipe.biphones import denominator_triphones, gmm_features, make_biphones
 from hybrid.recipe.decoding import decode_system, tune_system
-from hybrid.recipe.experiment import COSTS, Draft
-from hybrid.recipe.features import (
-    TRAIN_MFCC,
-    TRAINING_STATE,
-    extractor_of,
-    load_features,
-    make_fbank,
-)
+from hybrid.recipe.experiment import COSTS, RECIPE_ONLY, TRAINING_STATE, Draft, link_folder
+from hybrid.recipe.features import TRAIN_MFCC, extractor_of, load_features, make_fbank
 from hybrid.recipe.graph import make_graph
-from hybrid.recipe.language_models import RECIPE_ONLY, link_folder
 from hybrid.recipe.stages import Run
 from hybrid.settings import NetworkOptions
 

@@ -58,8 +58,8 @@ class Search:
         self._fst, self._lattice_beam, self._min_active = fst, float(lattice_beam), min_active
         self._graph = Graph(fst.first_arc, fst.first_emitting, fst.arcs, pdf_of)
         states, limit = fst.num_states, room * INITIAL_TOKENS
-        rooms = np.zeros(states, np.int32), np.empty(states, "f4"), np.empty(states + 1, np.int32)
-        self._memory = Memory(*self._arrays(limit), limit, *rooms)
+        taken, chosen = np.zeros(states, np.int32), np.empty(states + 1, np.int32)
+        self._memory = Memory(*self._arrays(limit), limit, taken, np.empty(states, "f4"), chosen)
 
     def _arrays(self, limit: int) -> tuple[Records, Records]:
         """Of tokens and of losers. What is never written takes no memory."""
@@ -137,13 +137,12 @@ class Search:
         return self._path(int(costs.argmin()), 0, complete=False) if len(costs) else NO_PATH
 
     def _path(self, active: int, ending: float, complete: bool) -> Hypothesis:
-        tokens, room = self._memory.tokens, np.empty(self._end, np.int32)
-        path = tokens.take(room[trace_back(tokens, self._begin + active, room) :])
-        arcs = self._fst.arcs.take(path["arc"])
-        alignment, words = (arcs[side][arcs[side] != EPSILON] for side in ("input", "output"))
-        graph_cost = float(arcs["cost"].sum(dtype=np.float64) + ending)
-        log_likelihood = float(path["log_likelihood"].sum(dtype=np.float64))
-        return Hypothesis(alignment, words, graph_cost, log_likelihood, complete)
+        tokens, labels = self._memory.tokens, np.empty((2, self._end), np.int32)
+        steps, words, graph_cost, log_likelihood = trace_back(
+            tokens, self._fst.arcs, self._begin + active, labels
+        )
+        alignment, said = labels[0, :steps][::-1].copy(), labels[1, :words][::-1].copy()
+        return Hypothesis(alignment, said, graph_cost + float(ending), log_likelihood, complete)
 
     def state_lattice(self) -> StateLattice:
         """Of the frames so far."""

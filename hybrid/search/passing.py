@@ -4,7 +4,7 @@ Tokens live in one array, frame after frame. Those of the current frame are `tok
 and `lost` counts the losers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _graph_cost(graph: Graph, rules: Rules, a: int) -> np.float32:
 @kernel
 def _offer(
     graph: Graph, memory: Memory, rules: Rules, end: int, lost: int,
-    i: int, a: int, cost: float, score: float,
+    i: int, a: int, cost: Any, score: Any,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Passes token `i` along arc `a`, unless the state there has a better one.
 

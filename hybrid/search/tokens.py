@@ -97,13 +97,22 @@ def sweep(tokens: Records, losers: Records, ends: Floats, beam: float) -> tuple[
 
 
 @kernel
-def trace_back(tokens: Records, i: int, path: Ints) -> int:
-    """Fills the end of `path` with the tokens that lead to `i`, and returns where they start."""
-    start = len(path)
+def trace_back(
+    tokens: Records, arcs: Records, i: int, labels: Ints
+) -> tuple[int, int, float, float]:
+    """Writes the inputs and the outputs of the path to token `i` in two rows, last first.
+
+    Returns the number of each, and the path's graph cost and log-likelihood.
+    """
+    inputs, outputs, graph_cost, log_likelihood = 0, 0, 0.0, 0.0
     while tokens[i].previous != NONE:
-        start -= 1
-        path[start], i = i, tokens[i].previous
-    return start
+        arc = arcs[tokens[i].arc]
+        labels[0, inputs], labels[1, outputs] = arc.input, arc.output
+        inputs, outputs = inputs + (arc.input != EPSILON), outputs + (arc.output != EPSILON)
+        graph_cost += arc.cost
+        log_likelihood += tokens[i].log_likelihood
+        i = tokens[i].previous
+    return inputs, outputs, graph_cost, log_likelihood
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Keeps requests as `hybrid evaluate` reads them: WAV files, and a sheet that lists them."""
 
 import os
-import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 from threading import Semaphore
 
+from hybrid.audio import wav
 from hybrid.dialing.cells import read_phones
 from hybrid.dialing.decision import Call
 from hybrid.errors import HybridError
@@ -50,9 +50,8 @@ def _save(folder: Path, call: Call, pcm: bytes, rate: int, when: datetime) -> No
         each.mkdir(0o700, exist_ok=True)
     with ExitStack() as undo:
         undo.callback((folder / name).unlink, missing_ok=True)
-        with open(folder / name, "xb", opener=_private) as file, wave.open(file, "wb") as sound:
-            sound.setparams((1, 2, rate, 0, "NONE", ""))
-            sound.writeframes(pcm)
+        with open(folder / name, "xb", opener=_private) as file:
+            wav.write(file, pcm, rate)
         row: dict[str, Cell] = {"audio": name, NUMBER_HEADING: _as_text(call.number or "")}
         row |= {"status": call.status, "contact": call.contact, "heard": call.text}
         _append(folder / SHEET, row | {"confidence": call.confidence})

@@ -1,6 +1,5 @@
 import numpy as np
 
-from hybrid import audio
 from hybrid.audio import read_audio
 from hybrid.corpus.clips import map_clips
 from hybrid.corpus.utterance import Clip
@@ -38,7 +37,7 @@ def test_a_faulty_recording_is_read_only_once(monkeypatch):
         if name == "damaged":
             raise HybridError("it is damaged")
 
-    monkeypatch.setattr(audio, "read_blocks", lambda path, channel: (blocks(path.name), 10))
+    monkeypatch.setattr("hybrid.corpus.clips.read_blocks", lambda path, _: (blocks(path.name), 10))
     for name, fault in ("damaged", "damaged"), ("short", "too short"):
         good, *lost = cut([Clip(name, 1, 2), *(Clip(name, start, 30) for start in range(20))])
         assert len(good) == 10

@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import wave
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -106,3 +107,10 @@ def read_header(file: BinaryIO) -> Header | None:
     start = file.tell()
     size = _true_size(file, stated, order)
     return Header(order == ">", coding, channels, rate, -(-bits // 8) * 8, valid_bits, start, size)
+
+
+def write(file: BinaryIO, pcm: bytes, rate: int) -> None:
+    """One channel of 16-bit samples."""
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, rate, 0, "NONE", ""))
+        sound.writeframes(pcm)
