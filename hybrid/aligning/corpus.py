@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
+import numpy as np
+
 from hybrid.alignment import AlignedWord, align
+from hybrid.arrays import Floats
 from hybrid.console import warn
 from hybrid.corpus.utterance import Utterance
 from hybrid.errors import excerpt
 from hybrid.features.spectral import FRAME_SECONDS
+from hybrid.features.utterances import Utterances
+from hybrid.gmm.model import GmmModel
+from hybrid.gmm.suspicion import suspicion
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.lang.tokeniser import usual_words
 from hybrid.model import Model
-from hybrid.search.misfit import TOO_BAD, misfits
-from hybrid.segmentation import Cutter, features_of
+from hybrid.search.align import Aligner
+from hybrid.search.misfit import BATCH_FRAMES, TOO_BAD, misfits
+from hybrid.segmentation import Cutter, Piece, features_of
 from hybrid.settings import LangOptions
 from hybrid.speech import extract
 from hybrid.validation.corpus import ReadCorpus
@@ -43,6 +50,19 @@ def _batches(corpus: ReadCorpus, utterances: list[Utterance]) -> Iterator[list[U
         yield [utterance for _, utterance in batch]
 
 
+def _misfits(
+    model: Model, pronouncer: Pronouncer, features: Utterances, pieces: list[Piece]
+) -> Floats:
+    """Free phones need every Gaussian at every frame, so of much speech only suspects get them."""
+    hmm, acoustic, texts = model.hmm, model.acoustic, [piece.tokens for piece in pieces]
+    heard, doubts = acoustic.prepare(features), None
+    if isinstance(acoustic, GmmModel) and len(heard.frames) > 3 * BATCH_FRAMES:
+        alignment = Aligner(texts, heard.shards(), pronouncer, hmm).align(hmm, acoustic, heard)
+        doubts = suspicion(hmm, acoustic.gmm, heard, alignment)
+        doubts[[piece.doubtful for piece in pieces]] = np.inf
+    return misfits(hmm, acoustic, pronouncer, heard, texts, doubts)
+
+
 def _align_batch(model: Model, corpus: ReadCorpus, utterances: list[Utterance]) -> list[Aligned]:
     lexicon = corpus.tokeniser.lexicon(corpus.words_in(utterances))
     pronouncer = Pronouncer(lexicon, model.phones, LangOptions().silence_probability)
@@ -51,9 +71,7 @@ def _align_batch(model: Model, corpus: ReadCorpus, utterances: list[Utterance]) 
     texts = [corpus.tokeniser.tokens(utterance.text.split()) for utterance in utterances]
     pieces = Cutter(model.hmm, model.acoustic, pronouncer, longest).pieces(whole, texts)
     features, tokens = features_of(pieces, whole), [piece.tokens for piece in pieces]
-    misfit = misfits(
-        model.hmm, model.acoustic, pronouncer, model.acoustic.prepare(features), tokens
-    )
+    misfit = _misfits(model, pronouncer, features, pieces)
 
     results = [Aligned(u, u.clip.start + _seconds(corpus, u)) for u in utterances]
     timed = align(model, pronouncer, features, tokens)

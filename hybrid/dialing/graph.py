@@ -10,7 +10,6 @@ from hybrid.dialing.directory import Directory
 from hybrid.errors import HybridError, some
 from hybrid.graph.fst import Fst
 from hybrid.graph.grammar import acceptor_fst
-from hybrid.graph.hclg import grammar_hclg
 from hybrid.graph.lexicon import Pronouncer
 from hybrid.lang.acceptor import Acceptor, Label, Slot, Tag
 from hybrid.lang.lexicon import Lexicon, Pronunciations
@@ -130,5 +129,10 @@ def dialing_graph(
     pronouncer = Pronouncer(lexicon, model.phones, PAUSE_PROBABILITY)
     arrays = (part.tobytes() for part in (g.arcs, g.first_arc, g.final))
     inputs = repr((labels, pronouncer)).encode(), *arrays, (model.folder / "hmm.npz").read_bytes()
-    graph = cached_graph(b"".join(inputs), lambda: grammar_hclg(model.hmm, pronouncer, g, labels))
-    return graph, labels, own
+
+    def build() -> Fst:
+        from hybrid.graph.hclg import grammar_hclg  # slow to load
+
+        return grammar_hclg(model.hmm, pronouncer, g, labels)
+
+    return cached_graph(b"".join(inputs), build), labels, own

@@ -30,6 +30,8 @@ SUBSETS_PER_FRAME = 8
 FEWEST_SUBSETS = 2000
 STEPS_PER_SUBSET = 256
 """These limit the work on a dense lattice, whose least likely sentences are then left out."""
+USUAL_STEPS = 1 << 15
+"""Room for these is tried first, as most lattices take longer to get more than to determinise."""
 
 
 def _with_exits(lattice: StateLattice, losses: Floats) -> Links:
@@ -42,9 +44,8 @@ def _with_exits(lattice: StateLattice, losses: Floats) -> Links:
     return Links(first, targets, losses, *np.divmod(exits, nodes))
 
 
-def _constructed(links: Links, beam: float, subsets: int) -> tuple[Records, Ints]:
-    """The steps, and the arcs as `Work` has them."""
-    room = STEPS_PER_SUBSET * subsets + len(links.targets) + len(links.first)
+def _construction(links: Links, beam: float, subsets: int, steps: int) -> Work:
+    room = steps + len(links.targets) + len(links.first)
     work = Work(
         np.empty(room, STEP), np.empty(room, np.int32), np.empty((room, 2), np.int32),
         np.empty(room, TASK), np.zeros(BEST_ENDS + 1, np.int64),
@@ -53,6 +54,14 @@ def _constructed(links: Links, beam: float, subsets: int) -> tuple[Records, Ints
         Heap.with_room(len(links.exit_words)), Heap.with_room(room),
     )  # fmt: skip
     construct(links, work, beam, subsets)
+    return work
+
+
+def _constructed(links: Links, beam: float, subsets: int) -> tuple[Records, Ints]:
+    """The steps, and the arcs as `Work` has them."""
+    work = _construction(links, beam, subsets, min(USUAL_STEPS, STEPS_PER_SUBSET * subsets))
+    if work.waiting.size[0]:
+        work = _construction(links, beam, subsets, STEPS_PER_SUBSET * subsets)
     if work.waiting.size[0] and not work.counts[BEST_ENDS]:
         return _constructed(links, beam, 4 * subsets)
     return work.steps[: work.counts[STEPS]], work.arcs[: work.counts[ARCS]]

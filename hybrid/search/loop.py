@@ -33,7 +33,8 @@ class PhoneLoop(NamedTuple):
         junctions = np.full((len(table) + 1, self.targets.max() + 1), -np.inf, np.float32)
         states[0], junctions[0, 0] = -np.inf, 0
         _forward(self, table, states, junctions)
-        _trace_back(self, table, states, junctions, found := np.empty(len(table), np.float32))
+        found = np.empty(len(table), np.float32)
+        _trace_back(self, table, states, junctions, junctions[-1].argmax(), found)
         return found
 
 
@@ -60,9 +61,9 @@ def _forward(loop: PhoneLoop, table: Floats, states: Floats, junctions: Floats) 
 
 @kernel
 def _trace_back(
-    loop: PhoneLoop, table: Floats, states: Floats, junctions: Floats, found: Floats
+    loop: PhoneLoop, table: Floats, states: Floats, junctions: Floats, junction: int, found: Floats
 ) -> None:
-    junction, n, is_between = junctions[-1].argmax(), 0, True
+    n, is_between = 0, True
     for t in range(len(table) - 1, -1, -1):
         if is_between:
             n = 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hybrid.arrays import Floats, Ints, Records, kernel
+from hybrid.arrays import Floats, Ints, Records, index, kernel
 from hybrid.graph.fst import EPSILON
 
 TOKEN = np.dtype(
@@ -36,7 +36,9 @@ def copy(source: Any, target: Any) -> None:
 def _spread(tokens: Records, losers: Records, excess: Floats, beam: float, stack: Ints) -> None:
     """Gives each token what the best path through it costs more than the best of all."""
     for turn in range(len(tokens) - 1, -1, -1):
-        stack[0], waiting = turn, int(excess[turn] <= beam)
+        if excess[index(turn)] > beam:
+            continue
+        stack[0], waiting = turn, 1
         while waiting:
             waiting -= 1
             way = winner = tokens[stack[waiting]]

@@ -12,8 +12,9 @@ import pytest
 
 from hybrid import Contact, Dialer, HybridError, Phone
 from hybrid.audio import read_audio, resample
-from hybrid.dialing import cache, graph
+from hybrid.dialing import cache
 from hybrid.dialing.addressbook import read_contacts
+from hybrid.graph import hclg
 from hybrid.lang.jsgf import read_jsgf
 from hybrid.model import SHIPPED
 from tests.calls import AT_WORK, DIGIT, NAME, PHONES, PLAIN, STRINGS, WORKER, digits, said
@@ -141,8 +142,8 @@ def test_bad_grammars(rule, message, tmp_path):
 
 
 def test_the_cache_is_used_but_never_stale_or_needed(tmp_path, monkeypatch):
-    built, build = [], graph.grammar_hclg
-    monkeypatch.setattr(graph, "grammar_hclg", lambda *given: built.append(1) or build(*given))
+    built, build = [], hclg.grammar_hclg
+    monkeypatch.setattr(hclg, "grammar_hclg", lambda *given: built.append(1) or build(*given))
     monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path)
     Dialer([Contact(NAME, PHONES)])
     assert Dialer([Contact(NAME, (Phone("911"),))]).dial(PLAIN).number == "911"
