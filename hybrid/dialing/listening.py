@@ -32,6 +32,14 @@ ROOM = 16
 """For the tokens of most calls."""
 
 
+class _OfThread(threading.local):
+    search: Search | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process begins with no search."""
+        return type(self), ()
+
+
 @dataclass(frozen=True)
 class Ear:
     """What all the requests to one dialer share."""
@@ -41,16 +49,14 @@ class Ear:
     """Of all phones, and of silence."""
     tuning: Tuning
     interpreter: Interpreter
-    _threads: threading.local = field(default_factory=threading.local)
+    _thread: _OfThread = field(default_factory=_OfThread)
 
     def new_search(self, room: int = 1) -> Search:
         return Search(self.graph, self.interpreter.hmm.pdf_of, RIVAL_BEAM, room=room)
 
     def searched(self, table: Floats, widening: float = 1) -> Search:
         """With a beam of this many times the usual. A thread has one search, to save on memory."""
-        if not hasattr(self._threads, "search"):
-            self._threads.search = self.new_search(ROOM)
-        search: Search = self._threads.search
+        search = self._thread.search = self._thread.search or self.new_search(ROOM)
         beam = self.tuning.beam
         wider = BeamOptions(widening * beam.beam, round(widening**3) * beam.max_active)
         search.start(wider, self.tuning.first_pass)

@@ -50,7 +50,7 @@ class Child:
             result = pickle.load(results)
         except Exception:  # A pickle that is cut short can raise anything.
             self.close()
-            raise ChildProcessError from None
+            raise ChildProcessError("a worker process has failed") from None
         if isinstance(result, HybridError | ChildError):
             raise result
         return result
