@@ -27,9 +27,8 @@ from hybrid.dialing.numbers import VALUES
 from hybrid.gmm.training import TrainingState
 from hybrid.lang.lexicon import Lexicon, lexicon_lines, read_lexicon
 from hybrid.recipe import prepared
-from hybrid.recipe.experiment import Experiment
+from hybrid.recipe.experiment import TRAINING_STATE, Experiment
 from hybrid.recipe.features import TRAIN_MFCC, load_features
-from hybrid.recipe.experiment import TRAINING_STATE
 from hybrid.textfile import write_lines
 
 SYNTHETIC_SPEAKERS = {"train": 763, "dev": 60}

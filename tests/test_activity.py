@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from hybrid.activity import speech_spans, utterances
+from hybrid.activity import has_speech, speech_scores, speech_spans, utterances
 from hybrid.audio import read_audio, resample
 from tests.support import ROOT
 
@@ -125,3 +125,16 @@ def test_blips_are_dropped_and_short_pauses_bridged():
     for start, end in [(5, 50), (99, 150), (200, 210), (500, 509), (950, 1000)]:
         scores[start:end] = 1
     assert speech_spans(scores).tolist() == [[0, 170], [180, 230], [930, 1000]]
+
+
+def test_listening_only_until_speech_gives_the_answer_of_listening_to_all():
+    rng, answers = np.random.default_rng(0), set()
+    for _ in range(60):
+        rate = rng.choice([8000, 16000])
+        samples = hiss(rng.choice([0, 0.01, 1.5, 3, rng.uniform(0, 5)]), rate)
+        at = rng.integers(len(samples) + 1)
+        blip = clips(rate)[0][: min(len(samples) - at, rng.integers(rate // 2))]
+        samples[at : at + len(blip)] += blip
+        answers.add(answer := has_speech(samples, rate))
+        assert answer == bool(len(speech_spans(speech_scores(samples, rate))))
+    assert answers == {True, False}

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from hybrid.audio import read_audio
 from hybrid.audio.channels import _mention_mixing
+from hybrid.audio.plain import read_plain
 from hybrid.errors import HybridError
 from hybrid.features.extraction import Extractor, _mention_upsampling
 from hybrid.settings import FeatureOptions
@@ -82,3 +84,14 @@ def test_a_pipe_is_read_and_never_waited_for(tmp_path):
         read_audio(tmp_path / "idle.wav")
     with pytest.raises(HybridError, match="this is a device"):
         read_audio(Path("/dev/zero"))
+
+
+@pytest.mark.parametrize("depth", ["PCM_S8", "PCM_16", "PCM_24"])
+def test_flac_is_the_same_with_and_without_ffmpeg(tmp_path, depth):
+    soundfile.write(path := tmp_path / "a.flac", np.sin(np.arange(9000) / 9) / 2, 8000, depth)
+    blocks, rate = read_plain(path)
+    misnamed = path.rename(tmp_path / "a.wav")
+    assert read_plain(misnamed) is None
+    samples, same_rate = read_audio(misnamed)
+    assert rate == same_rate == 8000
+    assert np.array_equal(np.concatenate(list(blocks)), samples)

@@ -1,6 +1,6 @@
 """Viterbi through a free loop of phones, where a network has scored every pdf already.
 
-Nearly all of the loop is alive at every frame, so plain arrays are five times as fast as tokens.
+Nearly all of the loop is alive at every frame, so plain arrays are faster than tokens.
 """
 
 from typing import NamedTuple

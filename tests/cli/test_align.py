@@ -1,9 +1,14 @@
 import json
+import re
 
 import numpy as np
 import pytest
 from praatio import textgrid
 
+from hybrid.aligning import corpus
+from hybrid.cli.commands import build_parser
+from hybrid.cli.corpus import align
+from hybrid.search import misfit
 from tests.support import hybrid, spoken, write, write_pair, write_wav
 
 
@@ -74,3 +79,26 @@ def test_segments_keep_their_times_and_speakers_their_tiers(tmp_path):
     ana, luis = (grid.getTier(f"{name} - words").entries for name in ("ana", "luis"))
     assert [" ".join(entry.label for entry in tier) for tier in (ana, luis)] == [first, second]
     assert ana[-1].end <= middle <= luis[0].start
+
+
+def test_checking_only_suspects_names_the_same_wrong_transcripts(
+    finished_run, tmp_path, monkeypatch, capsys
+):
+    said, wrong = spoken("train")[:60], {"7", "31"}
+    for number, (speaker, text, samples) in enumerate(said):
+        text = "llama a susana" if str(number) in wrong else text
+        write_pair(tmp_path / "c" / speaker / str(number), samples, text)
+    line = "align", finished_run[0] / "tri1", tmp_path / "c", tmp_path / "out"
+
+    def named():
+        with pytest.raises(SystemExit):
+            align(build_parser().parse_args(map(str, line)))
+        return set(re.findall(r"(\d+)\.\w+\S* .*(?:badly|not found)", capsys.readouterr().err))
+
+    assert named() == wrong
+    guesses, guess = [], corpus.suspicion
+    monkeypatch.setattr(corpus, "suspicion", lambda *given: guesses.append(1) or guess(*given))
+    for module in (corpus, misfit):
+        monkeypatch.setattr(module, "BATCH_FRAMES", 2000)
+    assert named() == wrong
+    assert guesses
