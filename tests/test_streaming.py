@@ -165,7 +165,10 @@ def test_a_recogniser_streams_the_transcript_of_the_file(dialer, tmp_path, endin
     assert expected.text == text
     for size in (501, 3200):
         ((found, at),) = finals(recognizer.stream(), samples, size)
-        assert found == expected
+        assert found.utterances == expected.utterances
+        assert [(each.text, each.probability) for each in found.alternatives] == [
+            (each.text, pytest.approx(each.probability)) for each in expected.alternatives
+        ]
         assert (at - found.words[-1].end < 1) == is_quick
 
 

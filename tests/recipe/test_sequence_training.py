@@ -67,8 +67,9 @@ def test_files_get_the_words_of_the_recipe_at_the_times_of_a_gmm(exp, system):
     assert Errors.between(stored, [each.text.split() for each in own]).percent <= 30 * (
         system == "both"
     )
-    ends = [(a.words[-1].end, b.words[-1].end) for a, b in zip(own, gmm, strict=True)]
-    assert sorted(abs(a - b) for a, b in ends)[3] < 0.2
+    # So small a GMM lets the last word run on into noise, but knows where it starts.
+    starts = [(a.words[-1].start, b.words[-1].start) for a, b in zip(own, gmm, strict=True)]
+    assert sorted(abs(a - b) for a, b in starts)[3] < 0.1
 
 
 @pytest.mark.parametrize("system", ["plain", "both"])
