@@ -26,6 +26,26 @@ def expand_triphones(fst: Fst, triphones: Ints, hmm: Hmm) -> Fst:
     return Fst.from_arcs(fst.start, final, sources, links)
 
 
+def compose_hmms(fst: Fst, is_hmm: Bools, triphones: Ints, hmm: Hmm) -> Fst:
+    """H ∘ `fst`, where `is_hmm` and `triphones` say what each input stands for.
+
+    Arcs with one input and one target share their chain after its first link. Inputs that
+    disambiguate move beyond the transition ids. Some states are left out of reach.
+    """
+    arcs, states = fst.arcs.copy(), fst.num_states
+    inputs, chains = arcs["input"], np.flatnonzero(is_hmm[arcs["input"]])
+    keys = arcs["target"][chains].astype(np.int64) << 32 | inputs[chains]
+    keys, chain_of = np.unique(keys, return_inverse=True)
+    final, heads = np.pad(fst.final, (0, len(keys)), constant_values=np.inf), np.arange(len(keys))
+    ends = Fst.from_arcs(0, final, states + heads, make_arcs(EPSILON, EPSILON, 0, keys >> 32))
+    shared = expand_triphones(ends, triphones[keys & 0xFFFFFFFF], hmm)
+    inputs[inputs != EPSILON] += len(hmm.pdf_of)
+    for field in ("input", "target"):
+        arcs[field][chains] = shared.arcs[field][chain_of]
+    sources = np.concatenate([fst.sources, shared.sources])
+    return Fst.from_arcs(fst.start, shared.final, sources, np.concatenate([arcs, shared.arcs]))
+
+
 def expand_as_trees(fst: Fst, is_hmm: Bools, triphones: Ints, hmm: Hmm) -> Fst:
     """Replaces each arc by a chain of HMM states, as `is_hmm` and `triphones` say of its input.
 

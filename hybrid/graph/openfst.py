@@ -50,9 +50,9 @@ def to_kaldifst(fst: Fst) -> OpenFst:
 
 def from_kaldifst(fst: OpenFst) -> Fst:
     with TemporaryDirectory() as folder:
-        if not kaldifst.StdConstFst(fst).write(str(path := Path(folder, "const.fst"))):
+        if not fst.write(str(path := Path(folder, "vector.fst"))):
             raise HybridError(f"{path}: it cannot be written; make room, or set TMPDIR elsewhere")
-        return _from_const(memoryview(path.read_bytes())[len(_preamble(b"const")) :])
+        return _from_vector(memoryview(path.read_bytes())[len(_preamble(b"vector")) :])
 
 
 def _from_const(data: memoryview) -> Fst:
