@@ -19,13 +19,14 @@ from hybrid.graph.lexicon import Pronouncer
 from hybrid.lang.tokeniser import usual_words
 from hybrid.model import Model
 from hybrid.search.align import Aligner
-from hybrid.search.misfit import BATCH_FRAMES, TOO_BAD, misfits
+from hybrid.search.misfit import TOO_BAD, misfits
 from hybrid.segmentation import Cutter, Piece, features_of
 from hybrid.settings import LangOptions
 from hybrid.speech import extract
 from hybrid.validation.corpus import ReadCorpus
 
 BATCH_SECONDS = 3600
+ALL_CHECKED_FRAMES = 60_000
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ def _misfits(
     """Free phones need every Gaussian at every frame, so of much speech only suspects get them."""
     hmm, acoustic, texts = model.hmm, model.acoustic, [piece.tokens for piece in pieces]
     heard, doubts = acoustic.prepare(features), None
-    if isinstance(acoustic, GmmModel) and len(heard.frames) > 3 * BATCH_FRAMES:
+    if isinstance(acoustic, GmmModel) and len(heard.frames) > ALL_CHECKED_FRAMES:
         alignment = Aligner(texts, heard.shards(), pronouncer, hmm).align(hmm, acoustic, heard)
-        doubts = suspicion(hmm, acoustic.gmm, heard, alignment)
+        doubts = suspicion(hmm, acoustic, heard, alignment)
         doubts[[piece.doubtful for piece in pieces]] = np.inf
     return misfits(hmm, acoustic, pronouncer, heard, texts, doubts)
 

@@ -1,36 +1,33 @@
-"""A quick guess at which transcripts are wrong, to spare a large corpus the full check."""
+"""A quick guess at which transcripts are wrong, to spare much speech the full check."""
 
 import numpy as np
 
 from hybrid.arrays import Floats, Ints
 from hybrid.features.utterances import Utterances
-from hybrid.gmm.mixtures import DiagGmm, expand
 from hybrid.hmm.model import Hmm
 from hybrid.hmm.phones import SILENCE
 from hybrid.parallel import map_shards
+from hybrid.search.scores import AcousticModel
 
-PROBES = 150
+PROBES = 48
 """The frames looked at in each utterance."""
 
 
-def suspicion(hmm: Hmm, gmm: DiagGmm, features: Utterances, alignment: Ints) -> Floats:
+def suspicion(hmm: Hmm, gmm: AcousticModel, features: Utterances, alignment: Ints) -> Floats:
     """By utterance: how far the aligned pdfs lie behind the best, per frame of speech.
 
-    A pdf is judged by its best Gaussian. An utterance without an alignment gets infinity.
+    An utterance without an alignment gets infinity. The model must score each frame by itself.
     """
-    is_speech = hmm.phone_of_pdf[gmm.pdf_of_gaussian] != SILENCE
+    is_speech = hmm.phone_of_pdf != SILENCE
 
     def shortfall(index: int) -> float:
         ids = alignment[features.span(range(index, index + 1))]
         if not ids.any():
             return np.inf
         probes = np.linspace(0, len(ids) - 1, min(len(ids), PROBES)).astype(int)
-        rows = np.zeros((len(probes), gmm.natural.shape[1]), np.float32)
-        expand(features[index][probes], rows)
-        terms, pdfs = rows @ gmm.natural.T, hmm.pdf_of[ids[probes], None]
-        own = gmm.first_gaussian[pdfs] + np.arange(gmm.largest_size) % gmm.sizes[pdfs]
-        behind = terms.max(axis=1) - np.take_along_axis(terms, own, axis=1).max(axis=1)
-        return behind.sum() / max(is_speech[terms.argmax(axis=1)].sum(), 1)
+        table = next(gmm.scores(features[index][probes])).whole_table()
+        behind = table.max(axis=1) - table[np.arange(len(probes)), hmm.pdf_of[ids[probes]]]
+        return behind.sum() / max(is_speech[table.argmax(axis=1)].sum(), 1)
 
     def shortfalls(shard: range) -> list[float]:
         return list(map(shortfall, shard))

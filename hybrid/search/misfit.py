@@ -25,7 +25,8 @@ CONTROL_FRAMES = 30_000
 """Long utterances need fewer controls to add up to this, though not under a fifth of them."""
 FEWEST_CONTROLS = 5
 LEAST_SPEECH_FRAMES = 30
-BATCH_FRAMES = 80_000
+BATCH_FRAMES, BATCH_SHARE = 80_000, 0.1
+"""The suspects checked at a time: the lesser of this much speech, and this share of it."""
 LOOP_BEAM = BeamOptions(beam=3)
 WIDE = BEAMS[-1:]
 
@@ -82,7 +83,8 @@ class _Judge:
 
     def most_suspect_first(self, suspicion: Floats) -> Floats:
         found, order = np.zeros(len(suspicion)), np.argsort(-suspicion, kind="stable")
-        batch_of = bounds_of(self.features.lengths[order])[:-1] // BATCH_FRAMES
+        bounds = bounds_of(self.features.lengths[order])
+        batch_of = bounds[:-1] // min(BATCH_FRAMES, 1 + BATCH_SHARE * bounds[-1])
         for batch in np.split(order, 1 + np.flatnonzero(np.diff(batch_of))):
             found[np.sort(batch)] = self.misfits(np.sort(batch))
             if found[batch].max() <= TOO_BAD:

@@ -8,7 +8,6 @@ from praatio import textgrid
 from hybrid.aligning import corpus
 from hybrid.cli.commands import build_parser
 from hybrid.cli.corpus import align
-from hybrid.search import misfit
 from tests.support import hybrid, spoken, write, write_pair, write_wav
 
 
@@ -98,7 +97,6 @@ def test_checking_only_suspects_names_the_same_wrong_transcripts(
     assert named() == wrong
     guesses, guess = [], corpus.suspicion
     monkeypatch.setattr(corpus, "suspicion", lambda *given: guesses.append(1) or guess(*given))
-    for module in (corpus, misfit):
-        monkeypatch.setattr(module, "BATCH_FRAMES", 2000)
+    monkeypatch.setattr(corpus, "ALL_CHECKED_FRAMES", 0)
     assert named() == wrong
     assert guesses
