@@ -25,7 +25,7 @@ hybrid_install() {
 hybrid_install || return
 
 # numba recompiles a kernel when its own file changes, but not when a kernel that it calls does.
-for hybrid_shared in arrays search/lanes search/densities search/scores search/heap gmm/mixtures lang/backoff; do
+for hybrid_shared in arrays search/lanes search/densities search/scores search/heap search/tokens gmm/mixtures lang/backoff; do
   find "$HYBRID_ROOT/hybrid" -name '*.nbi' ! -newer "$HYBRID_ROOT/hybrid/$hybrid_shared.py" -delete
 done
 

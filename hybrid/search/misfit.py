@@ -87,7 +87,7 @@ class _Judge:
         batch_of = bounds[:-1] // min(BATCH_FRAMES, 1 + BATCH_SHARE * bounds[-1])
         for batch in np.split(order, 1 + np.flatnonzero(np.diff(batch_of))):
             found[np.sort(batch)] = self.misfits(np.sort(batch))
-            if found[batch].max() <= TOO_BAD:
+            if found[batch].max() <= TOO_BAD and np.isfinite(suspicion[batch]).all():
                 break
         return found
 
@@ -103,7 +103,7 @@ def misfits(
     wrong and the model has learnt little.
 
     Given a `suspicion` of each, it takes the most suspect first and stops after a batch that all
-    fit. The rest get 0.
+    fit. The rest get 0. Those of infinite suspicion are all checked, and are no reason to stop.
     """
     judge = _Judge(hmm, model, pronouncer, features, texts)
     if suspicion is None:

@@ -106,6 +106,10 @@ def test_wrong_transcripts_are_found_without_checking_all():
     assert np.flatnonzero(found > misfit.TOO_BAD).tolist() == wrong
     assert (found == 0).mean() > 0.5
 
+    doubts[:3] = doubts[4:15] = np.inf  # These must be checked, and they fit.
+    found = misfit.misfits(state.hmm, state.gmm, PRONOUNCER, trainer.features, texts, doubts)
+    assert np.flatnonzero(found > misfit.TOO_BAD).tolist() == wrong
+
 
 def test_triphones_need_some_alignment_to_start_from():
     data, _ = planted(20)
