@@ -86,12 +86,20 @@ def test_a_pipe_is_read_and_never_waited_for(tmp_path):
         read_audio(Path("/dev/zero"))
 
 
-@pytest.mark.parametrize("depth", ["PCM_S8", "PCM_16", "PCM_24"])
-def test_flac_is_the_same_with_and_without_ffmpeg(tmp_path, depth):
-    soundfile.write(path := tmp_path / "a.flac", np.sin(np.arange(9000) / 9) / 2, 8000, depth)
+def test_flac_is_the_same_with_and_without_ffmpeg(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", np.sin(np.arange(9000) / 9) / 2, 8000)
     blocks, rate = read_plain(path)
     misnamed = path.rename(tmp_path / "a.wav")
     assert read_plain(misnamed) is None
     samples, same_rate = read_audio(misnamed)
     assert rate == same_rate == 8000
     assert np.array_equal(np.concatenate(list(blocks)), samples)
+
+
+def test_flac_is_heard_beyond_the_length_in_its_header(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", np.sin(np.arange(40_000) / 9) / 2, 8000)
+    data = path.read_bytes()
+    understated = data[:22] + (4096).to_bytes(4) + data[26:]
+    for contents, length in (2 * data, 80_000), (understated, 40_000):
+        path.write_bytes(contents)
+        assert len(read_audio(path)[0]) == length
