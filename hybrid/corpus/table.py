@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,14 +36,19 @@ def parse_csv(path: Path, text: str, fit: Callable[[Rows], Any]) -> Rows:
         key=lambda delimiter: fit(dict(islice(_csv_rows(path, sample, delimiter), ROWS_TO_JUDGE))),
         default=delimiters[0],
     )
-    return dict(_csv_rows(path, text, best))
+    return dict(_csv_rows(path, text, best, is_final=True))
 
 
-def _csv_rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, Row]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+def _csv_rows(
+    path: Path, text: str, delimiter: str, is_final: bool = False
+) -> Iterator[tuple[int, Row]]:
+    """Only a row of several lines must keep to the rules, as a stray quote would swallow others."""
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader, line = parse(lines := io.StringIO(text).readlines()), 1
     try:
         for row in reader:
+            if is_final and any(map(str.strip, lines[line : reader.line_num])):
+                next(parse(lines[line - 1 : reader.line_num], strict=True))
             if any(cells := [cell.strip() for cell in row]):
                 yield line, cells
             line = reader.line_num + 1

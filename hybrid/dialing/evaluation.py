@@ -1,5 +1,6 @@
 """How the dialer does on calls whose intended numbers are known."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hybrid.corpus.files import places
 from hybrid.corpus.table import TOO_MANY_CELLS, Row, parse_csv
 from hybrid.dialing.cells import read_phones
 from hybrid.dialing.decision import Call
@@ -15,6 +17,8 @@ from hybrid.errors import HybridError
 from hybrid.textfile import read_text
 
 _FILE = re.compile(r"\.[a-z]\w{1,4}$", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{7}|(\d ?){10}|^\d{3}$")
+"""No heading looks so, nor a date or a year above it."""
 
 Outcome = Literal["right", "wrong", "rejected"]
 
@@ -55,13 +59,14 @@ def _number(cell: str) -> str:
 def _intent(folder: Path, row: Row, width: int) -> Intent:
     """The first two cells are the audio and the number, in either order. Notes may follow."""
     cells = [*row, ""][:2]
-    files = [folder / cell.replace("\\", "/") for cell in cells]
-    if not (found := [place for place, file in enumerate(files) if file.is_file()]):
+    files = [next(filter(os.path.isfile, places(cell, [folder])), None) for cell in cells]
+    if not (found := [(place, file) for place, file in enumerate(files) if file]):
         name = next(filter(_FILE.search, cells), cells[0])
         raise HybridError(f'there is no audio file "{tidy(name)}" in {folder.resolve()}')
     if any(row[width:]):
         raise HybridError(TOO_MANY_CELLS)
-    return Intent(files[found[0]], _number(cells[1 - found[0]]))
+    place, file = found[0]
+    return Intent(file, _number(cells[1 - place]))
 
 
 def read_intents(path: Path) -> list[Intent]:
@@ -73,7 +78,7 @@ def read_intents(path: Path) -> list[Intent]:
         try:
             intents.append(_intent(path.parent, row, width))
         except HybridError as error:
-            if intents or any(map(_FILE.search, row)):
+            if intents or any(_FILE.search(cell) or _NUMBER.search(cell) for cell in row):
                 mistakes.append(f"{path}:{line}: {error}")
             else:
                 width = max(width, len(row))

@@ -87,6 +87,13 @@ def _entry(
     return re.sub(r"(?<=.)\(\d+\)$", "", word), said, probability
 
 
+def _check_first_column(line: str) -> None:
+    """A second word would pass for a phone."""
+    column, tab, _ = line.partition("\t")
+    if tab and not all(map(_is_number, column.split()[1:])):
+        raise HybridError(f'"{column.strip()}" is not one word; give each word a line of its own')
+
+
 def _phone_names(folder: Path) -> tuple[dict[str, str], set[str] | None]:
     """Our names for a Kaldi `dict/` folder's phones of silence and noise, and all that it lists."""
 
@@ -105,16 +112,19 @@ def read_lexicon(path: Path) -> Lexicon:
 
     Kaldi's lists of phones count too, if they lie beside it.
     """
-    rows = [(n, _COMMENT.sub("", line).split()) for n, line in numbered_lines(path)]
-    rows = [(number, fields) for number, fields in rows if fields]
+    lines = {number: _COMMENT.sub("", line).strip() for number, line in numbered_lines(path)}
+    rows = [(number, line.split()) for number, line in lines.items() if line]
     # Where phones are themselves numerals, only the file's name can announce probabilities.
     numeric_phones = any(_is_number(fields[-1]) for _, fields in rows if len(fields) > 2)
     has_probability = path.stem == "lexiconp" or not numeric_phones
+    has_columns = 2 * sum("\t" in line for line in lines.values()) > len(rows)
     names, allowed = _phone_names(path.parent)
     words: dict[str, Pronunciations] = {}
     problems = Problems()
     for number, fields in rows:
         try:
+            if has_columns:
+                _check_first_column(lines[number])
             word, said, probability = _entry(fields, has_probability, numeric_phones, names)
         except HybridError as error:
             problems.error(f"{path}:{number}", str(error))

@@ -183,7 +183,10 @@ def read_source(path: Path) -> Source:
     try:
         return Source(str(path), tomllib.loads(text := read_text(path)), text)
     except tomllib.TOMLDecodeError as error:
-        raise HybridError(f"{path}: {error}") from None
+        hint = (
+            "TOML wants straight quotes around text, plain spaces, decimal points, and / in paths"
+        )
+        raise HybridError(f"{path}: {error}; {hint}") from None
 
 
 def read_config(paths: list[Path]) -> Config:

@@ -184,7 +184,7 @@ def test_other_columns_of_digits_are_not_dialled(read, header):
 
 
 def test_shifted_rows_and_sums_are_skipped(read):
-    book = read(f'Nombre,Tel\nEva,{C}\nTaxi,240,{A}\n"Ana,{A}\n"Luis",{B}\nTotal,{A}')
+    book = read(f'Nombre,Tel\nEva,{C}\nTaxi,240,{A}\n"Ana,{A}\nLuis",{B}\nTotal,{A}')
     assert numbers(book) == {"Eva": [C]}
     assert [skip.line for skip in book.skipped] == [3, 4, 6]
 

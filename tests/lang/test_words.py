@@ -109,3 +109,10 @@ def test_spelling_follows_the_lexicon():
     speller = Speller(["HOLA", "DÍAS", "A.", "IT'S", "Paz", "PAZ"])
     words = speller.words("¿Hola,buenos días? a. It’s Paz PAZ - <noise>.")
     assert words == ["HOLA", "BUENOS", "DÍAS", "A.", "IT'S", "Paz", "PAZ", "<noise>"]
+
+
+def test_a_second_word_before_the_tab_is_no_phone(tmp_path):
+    lines = "sí 0.5\ts i\nno\tn o\n"
+    assert read_lexicon(write(tmp_path / "a.txt", lines)).words["sí"] == {("s", "i"): 1}
+    with pytest.raises(HybridError, match=r'a\.txt:3: "ya no" is not one word'):
+        read_lexicon(write(tmp_path / "a.txt", lines + "ya no\ty a n o"))
