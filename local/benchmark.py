@@ -12,7 +12,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import dialing, growth, tools
+from bench import dialing, growth, kernels, tools
 from bench.kaldi_races import Race
 from bench.timing import HEADER, ROOT, Places, error_rates, program, row
 
@@ -27,6 +27,7 @@ def recipes(places: Places) -> Iterator[str]:
 
 
 PARTS: dict[str, Callable[[Places], Iterator[str]]] = {
+    "kernels": kernels.kernels,
     "tools": tools.tools,
     "dialer": dialing.dialer,
     "whisper": dialing.whisper,

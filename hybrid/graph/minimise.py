@@ -33,7 +33,7 @@ def _mixed(a: Any, b: Any) -> Any:
 
 @kernel
 def _look_further(
-    first_arc: Ints, arcs: Ints, states: Ints, hashes: Hashes, further: Hashes
+    first_arc: Ints, arcs: NDArray[np.uint32], states: Ints, hashes: Hashes, further: Hashes
 ) -> None:
     """`arcs` (arcs, 4) holds the bits of their fields. Their order does not count."""
     for n, state in enumerate(states):

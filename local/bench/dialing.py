@@ -97,13 +97,13 @@ def dialer(places: Places) -> Iterator[str]:
 
 
 def whisper(places: Places) -> Iterator[str]:
-    """Both start from a new process's models. Whisper gives only text, and has no contacts."""
+    """Both must load their models. Whisper gives only text, and has no contacts."""
     from whisper_labels import transcribe
 
     files, names = _calls(places)
     chosen, book = files[:WHISPER_CALLS], _book(places, names, 1000)
     ours = fastest(lambda: hybrid("dial", *chosen, "--contacts", book))
-    peer = call(lambda: transcribe(chosen), 1)
+    peer = call(lambda: transcribe(chosen))  # The first time, it may have to download.
     yield row("Dialing", f"{len(chosen)} calls", "hybrid dial", ours, peer.seconds, "Whisper-small")
 
 
