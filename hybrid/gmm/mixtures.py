@@ -29,7 +29,7 @@ def expand(frames: Floats, rows: Floats) -> None:
         rows[t, 2 * dim] = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DiagGmm:
     first_gaussian: Ints
     """(pdfs + 1,): the Gaussians of a pdf are consecutive."""

@@ -5,6 +5,7 @@ Both maximise  β log|det A| + Σᵢ (wᵢ·kᵢ - ½ wᵢ Gᵢ wᵢ)  over the 
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -125,6 +126,13 @@ def _prior_scatter(gmm: DiagGmm) -> Floats:
     return np.pad(variances, ((0, 0), (0, 1)))[:, None] * np.eye(gmm.dim + 1)
 
 
+@lru_cache(maxsize=2)
+def _fmllr_prior(gmm: DiagGmm) -> TransformStats:
+    """It takes longer than the statistics of a short file."""
+    prior = _stats_of_means(gmm, _prior_counts(gmm))
+    return replace(prior, g=prior.g + _prior_scatter(gmm))
+
+
 def estimate_mllt(gmm: DiagGmm, features: Utterances, pdfs: Ints, weights: Floats) -> Floats:
     """The rotation (dim, dim) that suits diagonal covariances best; pdf -1 skips a frame."""
 
@@ -152,8 +160,7 @@ def estimate_fmllr(
 
     Posteriors come from `adapted`: the same frames under the transforms so far.
     """
-    prior = _stats_of_means(gmm, _prior_counts(gmm))
-    prior = replace(prior, g=prior.g + _prior_scatter(gmm))
+    prior = _fmllr_prior(gmm)
 
     def gather(shard: range) -> TransformStats:
         span = features.span(shard)
