@@ -134,11 +134,13 @@ class Race:
         theirs = [[decoder.words[int(n)] for n in found[u.id]] for u in part.utterances]
         note = f"WER {_wer(part, decoder.spell(ours.result))}; Kaldi's {_wer(part, theirs)}"
         yield row("GMM decoding", size, "Python", ours, peer.seconds - reading.seconds, note)
-        shutil.rmtree(out := self.places.work / "decoded", ignore_errors=True)
-        command = hybrid(
-            "decode", decoder.folder, self.folder / folder, out, "--features", "--jobs", 1
-        )
-        yield row("GMM decoding", size, "hybrid decode", command, peer.seconds)
+
+        def command() -> Timed[str]:
+            shutil.rmtree(out := self.places.work / "decoded", ignore_errors=True)
+            data = self.folder / folder
+            return hybrid("decode", decoder.folder, data, out, "--features", "--jobs", 1)
+
+        yield row("GMM decoding", size, "hybrid decode", fastest(command), peer.seconds)
 
     def alignment(self) -> Iterator[str]:
         (part, folder), model = self._subset("train", self.setup.aligned), self.model
